@@ -1,0 +1,1 @@
+"""The Antril front end."""

@@ -1,0 +1,1 @@
+"""Back ends: each turns expanded IR into object bytes."""
