@@ -1,0 +1,1 @@
+"""Antril source text to syntax trees."""
