@@ -1,0 +1,1 @@
+"""C layout and calling conventions."""
