@@ -125,8 +125,10 @@ class Cursor:
         self, opener: str, parse_item: Callable[[Cursor], Item], closer: str, trailing_comma: bool = False
     ) -> list[Item]:
         """opener [item {"," item}] closer"""
-        self.expect(opener)
         kinds = self.kinds
+        if kinds[self.at] != opener:
+            self.fail_expecting(f"`{opener}`")
+        self.at += 1
         items: list[Item] = []
         if kinds[self.at] != closer:
             items.append(parse_item(self))

@@ -235,7 +235,7 @@ def _parse_type_declaration(cursor: Cursor, scope: _Scope) -> tree.TypeDecl:
 
 
 def _parse_enum(cursor: Cursor, scope: _Scope) -> tree.EnumDecl:
-    """ "enum" ID [":" type] [into] "{" ({attrs} ID ["=" expr]),* [","] "}" """
+    """enum = "enum" ID [":" type] [into] "{" ({attrs} ID ["=" expr]),* [","] "}" """
     cursor.at += 1
     name, name_span = cursor.expect_name()
     base = types.parse_type(cursor) if cursor.accept(":") else None
@@ -261,7 +261,7 @@ def _parse_enum_member(cursor: Cursor) -> tree.EnumMember:
 
 
 def _parse_extension(cursor: Cursor, scope: _Scope) -> tree.ExtensionDecl:
-    """ "ext" [tparams] "(" type [ID] ")" "{" members "}" """
+    """extension = "ext" [tparams] "(" type [ID] ")" "{" members "}" """
     cursor.at += 1
     type_parameters = generics.parse_type_parameters(cursor)
     cursor.expect("(")

@@ -153,9 +153,13 @@ def parse_operand(cursor: Cursor) -> tree.Expr:
     kinds = cursor.kinds
     kind = kinds[first]
     operand: tree.Expr
-    if kind == "name" and kinds[first + 1] not in _NAME_EXTENDERS:  # every other operand is one of these
+    if kind == "name" and kinds[first + 1] not in _NAME_EXTENDERS:  # the commonest operands come first
         cursor.at = first + 1
         operand = tree.Name(Span(cursor.file, cursor.starts[first], cursor.ends[first]), cursor.texts[first], ())
+    elif kind == "number":
+        cursor.at = first + 1
+        span = Span(cursor.file, cursor.starts[first], cursor.ends[first])
+        operand = literals.number(cursor.texts[first], span, cursor.report)
     elif kind in _PREFIXES:
         return _parse_prefixed(cursor)
     elif kind == "(" and kinds[cursor.after_brackets(first)] != "=>" and lookahead.is_cast(cursor, first):

@@ -16,7 +16,7 @@ def parse_function_header(cursor: Cursor) -> tree.FunctionDecl:
 
 
 def parse_constructor(cursor: Cursor, is_static: bool) -> tree.FunctionDecl:
-    """ "new" params [":" ("base" args | args | "fixed" "(" expr ")")] body"""
+    """constructor = "new" params [":" ("base" args | args | "fixed" "(" expr ")")] body"""
     constructor = tree.FunctionDecl(
         "new", cursor.span_of(cursor.at), "static_constructor" if is_static else "constructor"
     )
@@ -39,7 +39,7 @@ def parse_constructor(cursor: Cursor, is_static: bool) -> tree.FunctionDecl:
 
 
 def parse_operator(cursor: Cursor) -> tree.FunctionDecl:
-    """ "op" (SYMBOL [tparams] params ":" type | "(" type ")" [tparams] params) body"""
+    """operator = "op" (SYMBOL [tparams] params ":" type | "(" type ")" [tparams] params) body"""
     first = cursor.at
     if cursor.kinds[first + 1] == "(":
         cursor.at += 2

@@ -29,7 +29,7 @@ def is_operator(cursor: Cursor, at: int) -> bool:
 
 
 def parse_operator_symbol(cursor: Cursor) -> str:
-    """ "op" SYMBOL"""
+    """symbol = "op" SYMBOL"""
     if cursor.text != "op":
         cursor.fail_unsupported(f"`{cursor.text} op`")
     first = last = cursor.at = cursor.at + 1

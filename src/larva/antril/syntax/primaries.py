@@ -17,12 +17,6 @@ def fail(cursor: Cursor) -> NoReturn:
     cursor.fail_expecting("an expression", 19)
 
 
-def _number(cursor: Cursor) -> tree.Expr:
-    at = cursor.at
-    cursor.at = at + 1
-    return literals.number(cursor.texts[at], cursor.span_of(at), cursor.report)
-
-
 def _quoted(cursor: Cursor) -> tree.Expr:
     at = cursor.at
     cursor.at = at + 1
@@ -133,7 +127,7 @@ def _array(cursor: Cursor) -> tree.Expr:
 
 
 def _new(cursor: Cursor) -> tree.Expr:
-    """ "new" core [args] | "new" core {suffix} "[" expr,+ "]" {"[" {","} "]"}"""
+    """creation = "new" core [args] | "new" core {suffix} "[" expr,+ "]" {"[" {","} "]"}"""
     first = cursor.at
     cursor.at += 1
     if cursor.kind == "[" or (cursor.kind == "(" and not lookahead.skip_type(cursor, cursor.at)):
@@ -156,7 +150,6 @@ def _new(cursor: Cursor) -> tree.Expr:
 
 
 PARSERS: dict[str, Callable[[Cursor], tree.Expr]] = {
-    "number": _number,
     "string": _quoted,
     "character": _quoted,
     "true": _constant_word,

@@ -144,7 +144,7 @@ def _parse_contextual(cursor: Cursor, statements: list[tree.Stmt]) -> bool:
 
 
 def _parse_condition(cursor: Cursor) -> tree.Expr:
-    """ "(" expr ")" """
+    """condition = "(" expr ")" """
     opener, depth = cursor.at, cursor.depth
     cursor.expect("(")
     try:
@@ -176,7 +176,7 @@ def _if(cursor: Cursor) -> tree.Stmt:
 
 
 def _loop(cursor: Cursor) -> tree.Stmt:
-    """ "loop" "(" (expr | type ID "in" expr | type ID "=" expr [";" expr (";" | ",") expr]) ")" stmt"""
+    """loop = "loop" "(" (expr | type ID "in" expr | type ID "=" expr [";" expr (";" | ",") expr]) ")" stmt"""
     first, kinds = cursor.at, cursor.kinds
     cursor.at += 1
     name = lookahead.skip_type(cursor, first + 2) if kinds[first + 1] == "(" else 0
@@ -230,7 +230,7 @@ def _do(cursor: Cursor) -> tree.Stmt:
 
 
 def _switch(cursor: Cursor) -> tree.Stmt:
-    """ "switch" "(" expr ")" "{" {arm stmt [","]} "}" """
+    """switch = "switch" "(" expr ")" "{" {arm stmt [","]} "}" """
     first = cursor.at
     cursor.at += 1
     subject = _parse_condition(cursor)
@@ -255,7 +255,7 @@ def _switch(cursor: Cursor) -> tree.Stmt:
 
 
 def _try(cursor: Cursor) -> tree.Stmt:
-    """ "try" block {catch} ["finally" block]"""
+    """try = "try" block {catch} ["finally" block]"""
     first = cursor.at
     cursor.at += 1
     body = parse_block(cursor)
