@@ -87,6 +87,16 @@ class CScalar:
         self.signed = signed and type is not BOOL
 
 
+class CPointer(CScalar):
+    """A `ptr` that knows what it points to, None being `void`. Only headers and bindings look at that."""
+
+    __slots__ = ("pointee",)
+
+    def __init__(self, pointee: CType | Prototype | None) -> None:
+        super().__init__(PTR)
+        self.pointee = pointee
+
+
 class CArray:
     __slots__ = ("count", "element")
 
@@ -126,12 +136,13 @@ CType = CScalar | CArray | CRecord
 class Prototype:
     """A C function type. For a variadic call it lists every argument, and `fixed_count` of them precede the `...`."""
 
-    __slots__ = ("fixed_count", "parameters", "result")
+    __slots__ = ("fixed_count", "parameter_names", "parameters", "result")
 
     def __init__(self, parameters: tuple[CType, ...], result: CType | None, fixed_count: int | None = None) -> None:
         self.parameters = parameters
         self.result = result
         self.fixed_count = fixed_count
+        self.parameter_names: tuple[str, ...] = ()  # for headers, where they are known
 
 
 def c_signature(

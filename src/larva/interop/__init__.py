@@ -1,0 +1,1 @@
+"""Where Larva meets C: headers, bindings, explanations of calls, and helpers for llvmlite."""
