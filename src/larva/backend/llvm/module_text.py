@@ -1,0 +1,172 @@
+"""Writes a module as LLVM text: its globals, its functions, and the declarations of what they use."""
+
+from __future__ import annotations
+
+from larva.backend.llvm import own_calls
+from larva.backend.llvm.c_calls import CFunction
+from larva.backend.llvm.function_text import FunctionWriter
+from larva.backend.llvm.metadata import Metadata
+from larva.backend.llvm.spelling import quote, quote_bytes
+from larva.ir.module import Function, Global, Module
+from larva.source import LarvaError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from larva.backend import Settings
+    from larva.backend.llvm.debug_info import DebugInfo
+    from larva.backend.llvm.processors import Processor
+    from larva.ir import Prototype, Type
+    from larva.ir.ops import Op
+
+_ATTRIBUTES = {
+    "cold": "cold optsize",
+    "inline": "alwaysinline",
+    "noinline": "noinline",
+    "noreturn": "noreturn",
+    "pure": "memory(none) willreturn",
+    "readonly": "memory(read) willreturn",
+}
+
+
+def module_text(module: Module, settings: Settings, processor: Processor) -> bytes:
+    return ModuleWriter(module, settings, processor).write().encode()
+
+
+class ModuleWriter:
+    __slots__ = (
+        "_c_functions",
+        "_module",
+        "_required",
+        "_symbols",
+        "debug",
+        "metadata",
+        "processor",
+        "settings",
+        "templates",
+    )
+
+    def __init__(self, module: Module, settings: Settings, processor: Processor) -> None:
+        self.settings = settings
+        self.processor = processor
+        self.metadata = Metadata()
+        self.templates: dict[tuple[Op, Type, Type], str] = {}
+        self.debug: DebugInfo | None = None
+        if settings.debug:
+            from larva.backend.llvm import debug_info
+
+            self.debug = debug_info.DebugInfo(module, settings, self.metadata)
+        self._module = module
+        self._symbols: dict[Function | Global, str] = {}
+        self._c_functions: dict[Prototype, CFunction] = {}
+        self._required: dict[str, str] = {}
+
+    def write(self) -> str:
+        module = self._module
+        parts = [f"source_filename = {quote(module.name)}"]
+        parts += [self._global(variable) for variable in module.globals.values() if not variable.external]
+        parts += [self._definition(function) for function in module.functions.values() if function.blocks]
+        parts += [self._declaration(used) for used in self._symbols if not _is_defined(used)]
+        declared = set(self._symbols.values())
+        parts += [text for name, text in self._required.items() if "@" + quote(name) not in declared]
+        parts.append(f"attributes #0 = {{{self._shared_attributes()}}}")
+        if self.debug:
+            parts += self.debug.named_metadata()
+        return "\n".join([*parts, *self.metadata.nodes, ""])
+
+    def symbol(self, item: Function | Global) -> str:
+        name = self._symbols.get(item)
+        if name is None:
+            symbol = item.symbol
+            if symbol.startswith("llvm.") or "\0" in symbol or symbol < " ":
+                raise LarvaError(f"{symbol!r} cannot be the name of a symbol")
+            name = self._symbols[item] = "@" + quote(symbol)
+        return name
+
+    def c_function(self, prototype: Prototype) -> CFunction:
+        found = self._c_functions.get(prototype)
+        if found is None:
+            found = self._c_functions[prototype] = CFunction(prototype, self.settings.target)
+        return found
+
+    def require(self, name: str, count: int) -> None:
+        """Declare a library function from `count` quads to a quad."""
+        self._required[name] = f"declare fp128 @{name}({', '.join(['fp128'] * count)}) nounwind {_ATTRIBUTES['pure']}"
+
+    def _definition(self, function: Function) -> str:
+        attributes = "#0" + _attributes_of(function)
+        target = self.settings.target
+        if function.signature.prototype:
+            attributes += ' "disable-tail-calls"="true"'  # endless recursion must overflow the stack
+        if not function.exported:
+            linkage = _linkage(function)
+        elif self.settings.library and target.os == "windows":
+            linkage = "dllexport "
+        else:
+            linkage = ""
+            if self.settings.library and target.arch == "wasm32":
+                attributes += f' "wasm-export-name"={quote(function.name)}'
+        return FunctionWriter(self, function).write(linkage, attributes)
+
+    def _declaration(self, item: Function | Global) -> str:
+        locality = "dso_local " if item.name.startswith("larva_") else ""  # the runtime is in the same image
+        if isinstance(item, Global):
+            kind = "constant" if item.constant else "global"
+            shape = f"[{item.layout.size} x i8], align {item.layout.align}"
+            return f"{self.symbol(item)} = external {locality}{kind} {shape}"
+        signature = item.signature
+        if signature.prototype:
+            header = self.c_function(signature.prototype).declaration(self.symbol(item))
+        else:
+            types = [own_calls.PARAMETER_TYPES[type] for type in signature.parameters]
+            header = own_calls.application(signature, self.settings.target, self.symbol(item), types)
+        return f"declare {locality}{header} nounwind{_attributes_of(item)}"
+
+    def _global(self, variable: Global) -> str:
+        pieces = []
+        position = 0
+        for offset in sorted(variable.addresses):
+            pieces += _data_pieces(variable.data, position, offset)
+            pieces.append(("ptr", self.symbol(variable.addresses[offset])))
+            position = offset + self.settings.target.pointer_size
+        pieces += _data_pieces(variable.data, position, max(variable.layout.size, len(variable.data), 1))
+        types = ", ".join([type for type, _ in pieces])
+        values = ", ".join([f"{type} {value}" for type, value in pieces])
+        kind = _linkage(variable) + ("constant" if variable.constant else "global")
+        return f"{self.symbol(variable)} = {kind} <{{{types}}}> <{{{values}}}>, align {variable.layout.align}"
+
+    def _shared_attributes(self) -> str:
+        target = self.settings.target
+        # There may be no C library, so loops must not turn into calls of it.
+        attributes = ["nounwind", '"no-builtin-strlen"', '"no-builtin-wcslen"', '"no-trapping-math"="true"']
+        if target.arch != "wasm32":
+            attributes += ["uwtable", '"probe-stack"="inline-asm"', f'"tune-cpu"="{self.processor.tuning}"']
+        if target.os == "windows":
+            attributes.remove('"probe-stack"="inline-asm"')  # it probes by calling `__chkstk`
+        if target.arch == "arm64" or target.os == "macos":
+            attributes.append('"frame-pointer"="non-leaf"')
+        return " ".join(attributes)
+
+
+def _is_defined(item: Function | Global) -> bool:
+    return bool(item.blocks) if isinstance(item, Function) else not item.external
+
+
+def _linkage(item: Function | Global) -> str:
+    return "hidden " if item.name.startswith("larva_") else "internal "
+
+
+def _attributes_of(function: Function) -> str:
+    names = function.attributes
+    if "noinline" in names:
+        names = names - {"inline"}
+    if "pure" in names:
+        names = names - {"readonly"}
+    return "".join([" " + text for name, text in _ATTRIBUTES.items() if name in names])
+
+
+def _data_pieces(data: bytes, start: int, end: int) -> list[tuple[str, str]]:
+    """The types and values that cover these bytes of `data`, which is zero beyond its end."""
+    content = data[start:end].rstrip(b"\0")
+    zeros = end - start - len(content)
+    pieces = [(f"[{len(content)} x i8]", "c" + quote_bytes(content))] if content else []
+    return [*pieces, (f"[{zeros} x i8]", "zeroinitializer")] if zeros > 0 else pieces
