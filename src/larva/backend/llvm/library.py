@@ -25,9 +25,10 @@ if TYPE_CHECKING:
 
 _OPTIONS = (
     b"-disable-auto-upgrade-debug-info",  # it verifies while parsing, and ends the process on a fault
+    b"-expand-fp-convert-bits=128",  # no library converts wider integers, and only x64 expands them unasked
 )
 
-_ARGUMENT_TYPES = {"p": c_void_p, "s": c_char_p, "i": c_int, "b": c_bool, "z": c_size_t, "-": None}
+_ARGUMENT_TYPES: dict[str, Any] = {"p": c_void_p, "s": c_char_p, "i": c_int, "b": c_bool, "z": c_size_t, "-": None}
 # A letter for the result, then one for each parameter.
 _PROTOTYPES = {
     "CloneModule": "pp",
@@ -81,7 +82,8 @@ def _load() -> None:
     functions = {}
     for name, letters in _PROTOTYPES.items():
         function = functions[name] = library["LLVMPY_" + name]
-        function.restype, *function.argtypes = (_ARGUMENT_TYPES[letter] for letter in letters)
+        function.restype = _ARGUMENT_TYPES[letters[0]]
+        function.argtypes = [_ARGUMENT_TYPES[letter] for letter in letters[1:]]
     for part in ("TargetInfos", "Targets", "TargetMCs", "AsmPrinters"):
         functions["InitializeAll" + part]()
     for option in _OPTIONS:
