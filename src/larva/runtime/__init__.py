@@ -1,0 +1,120 @@
+"""The C runtime: which files make it, how to compile them, and which file defines which symbol.
+
+A program links the roots, and then, as from an archive, the file of each symbol that is still undefined.
+"""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from larva.targets import Target
+
+FOLDER = os.path.dirname(os.path.abspath(__file__))
+
+# Where the linker sizes the stack, it gets the 8 MB that are usual elsewhere.
+_STACK_FLAGS = {"windows": (f"-stack:{8 << 20}",), "wasi": ("-z", f"stack-size={8 << 20}")}
+
+# The symbols of each file that is not a root, without their `larva_`.
+_PORTABLE_FILES = {
+    "entry.c": "main",
+    "maths.c": "sin cos tan asin acos atan atan2 exp log log10 pow",
+    "heap/collector.c": (
+        "heap allocate allocate_zeroed remember native_blocks gc_collect gc_collection_count gc_object_count"
+    ),
+    "text/compare.c": "common_prefix equal_bytes",
+    "text/count_byte.c": "count_byte",
+    "text/digits.c": "small_powers digit_count put_digits",
+    "text/expand.c": "expand",
+    "text/find_byte.c": "find_byte",
+    "text/find_bytes.c": "find_bytes",
+    "text/float_text.c": "f64_text f32_text",
+    "text/format.c": "read_format put_rounded",
+    "text/format_float.c": "format_f64 format_f32",
+    "text/format_general.c": "format_f64_general",
+    "text/format_integer.c": "format_integer",
+    "text/hash.c": "hash_bytes",
+    "text/notation.c": "put_fixed put_scientific put_general put_non_finite",
+    "text/parse.c": "parse_f64",
+    "text/powers.c": "powers",
+    "text/rounding.c": "round_digits fixed_digits significant_digits",
+    "text/shortest.c": "shortest_digits",
+}
+_NATIVE_FILES = {"heap/boundary.c": "enter leave suspend resume"}
+_POSIX_FILES = {**_NATIVE_FILES, "system/posix_libc.c": "bind_import native_allocate native_free"}
+_WINDOWS_FILES = {
+    **_NATIVE_FILES,
+    "system/windows_names.c": "argument_count argument environment bind_import native_allocate native_free",
+}
+_WASI_FILES = {"heap/native_memory.c": "native_allocate native_free"}
+
+# For each operating system: its root, and its other files.
+_SYSTEMS = {
+    "linux": ("system/posix.c", _POSIX_FILES),
+    "macos": ("system/posix.c", _POSIX_FILES),
+    "windows": ("system/windows.c", _WINDOWS_FILES),
+    "wasi": ("system/wasi.c", _WASI_FILES),
+}
+_BYTE_FUNCTIONS = ("memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen")
+
+
+class Runtime:
+    """One configuration of the runtime. With `libc` it runs on the system's C library, as it always does on macOS."""
+
+    __slots__ = ("_files", "entry", "flags", "libc", "link_flags", "roots")
+
+    def __init__(self, target: Target, *, libc: bool = False, library: bool = False, diagnostics: bool = False) -> None:
+        self.libc = libc = target.os != "wasi" and (libc or target.os == "macos" or (library and target.os == "linux"))
+        system_root, system_files = _SYSTEMS[target.os]
+        self.roots = tuple(_path(name) for name in (system_root, "output.c", "panic.c"))
+        self.entry = _entry_symbol(target, libc, library)
+        self.link_flags = _STACK_FLAGS.get(target.os, ())
+        self.flags = (
+            "-std=gnu11",
+            "-O2",
+            "-ffreestanding",
+            "-fno-strict-aliasing",
+            f"-DLARVA_LIBC={libc:d}",
+            f"-DLARVA_LIBRARY={library:d}",
+            f"-DLARVA_DIAGNOSTICS={diagnostics:d}",
+            *_target_flags(target),
+        )
+        self._files = {
+            "larva_" + symbol: name
+            for name, symbols in (*_PORTABLE_FILES.items(), *system_files.items())
+            for symbol in symbols.split()
+        }
+        if not libc or target.os == "windows":
+            self._files.update(dict.fromkeys(_BYTE_FUNCTIONS, "bytes.c"))
+
+    def source_of(self, symbol: str) -> str | None:
+        """The file that defines a symbol which no root does."""
+        name = self._files.get(symbol)
+        return _path(name) if name else None
+
+
+def _path(name: str) -> str:
+    return os.path.join(FOLDER, *name.split("/"))
+
+
+def _entry_symbol(target: Target, libc: bool, library: bool) -> str | None:
+    """Where the linker should start the image; None leaves that to the C library."""
+    if target.os == "wasi":
+        return "_initialize" if library else "_start"
+    if target.os == "windows" and library:
+        return "larva_dll_start"
+    if libc:
+        return None
+    return "larva_crt_start" if target.os == "windows" else "_start"
+
+
+def _target_flags(target: Target) -> tuple[str, ...]:
+    if target.os == "wasi":
+        return ("-mbulk-memory", "-msimd128")
+    if target.os == "linux":
+        # Frame pointers let debuggers and profilers walk the runtime's frames, at less size than unwind tables.
+        atomics = ("-mno-outline-atomics",) if target.arch == "arm64" else ()
+        frames = ("-fno-omit-frame-pointer", "-momit-leaf-frame-pointer")
+        return ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", *frames, *atomics)
+    return ()
