@@ -79,7 +79,7 @@ def _classify(passing: Passing, is_result: bool, target: Target) -> tuple[int, i
     if member and size <= 4 * member.size(8):
         unit, name = member.size(8), llvm_scalar(member)
         count = size // unit
-        reason = f"a record of {count} × {name} and nothing else takes a vector register for each"
+        reason = "a record of up to four floats of one type takes a vector register for each"
         passing.as_parts(reason, ("{ " + ", ".join([name] * count) + " }" if is_result else f"[{count} x {name}]", 0))
         if apple:
             return unit, count, unit

@@ -20,7 +20,7 @@ class Reference(CScalar):
 
 
 class BitField(CField):
-    """`width` bits that start `shift` bits into the byte at `offset`. Its type is an array of the bytes it touches."""
+    """`width` bits that start `shift` bits into its type at `offset`; in a packed record that is an array of bytes."""
 
     __slots__ = ("shift", "width")
 

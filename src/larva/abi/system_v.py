@@ -34,7 +34,7 @@ def place(placement: Placement, target: Target) -> None:
     _place_result(placement.result, target)
     if placement.result.by_address:
         placement.result.pieces.append(Piece(0, 8, integers.pop(0)))
-    stack = 0
+    stack, stack_align = 0, 8
     for passing in placement.parameters:
         type = passing.type
         assert type is not None
@@ -60,10 +60,10 @@ def place(placement: Placement, target: Target) -> None:
                 passing.as_parts(reason, (f"i{8 * size}", 0))
             else:
                 passing.as_byval(align, reason)
-        stack = round_up(stack, align)
+        stack, stack_align = round_up(stack, align), max(stack_align, align)
         passing.pieces.append(Piece(0, size, None, stack))
         stack += round_up(size, 8)
-    placement.stack_size = stack
+    placement.stack_size = round_up(stack, stack_align)
     placement.vector_count = len(VECTOR_ARGUMENTS) - len(vectors)
 
 

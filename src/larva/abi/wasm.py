@@ -13,7 +13,7 @@ def place(placement: Placement, target: Target) -> None:
     result = placement.result
     _classify(result, True, target)
     count = 0
-    if result.by_address or result.size > 8:
+    if result.by_address or (result.parts and result.size > 8):
         result.pieces.append(Piece(0, 4, "param 0"))
         count = 1
         if not result.by_address:
@@ -22,7 +22,7 @@ def place(placement: Placement, target: Target) -> None:
         result.pieces.append(Piece(0, result.size, "result"))
     for index, passing in enumerate(placement.parameters):
         _classify(passing, False, target)
-        size = 4 if passing.by_address or passing.mode is BYVAL else passing.size
+        size = 4 if passing.by_address or passing.mode is BYVAL else passing.size if passing.parts else 0
         if size and placement.fixed_count is not None and index >= placement.fixed_count:
             offset = round_up(placement.stack_size, max(size, 4))
             passing.pieces.append(Piece(0, size, None, offset))
