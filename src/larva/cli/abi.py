@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> int:
     if len(parsed.words) != 1:
         raise COMMAND.error("one file is needed")
     from larva.driver.interpreter import TunedInterpreter
-    from larva.driver.pipeline import _library_cache as library_cache
+    from larva.driver.pipeline import library_cache
     from larva.driver.timings import Timings
     from larva.interop import explain
 

@@ -1,0 +1,5 @@
+"""python -m larva"""
+
+from larva.cli import main
+
+main()

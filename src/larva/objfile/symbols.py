@@ -1,0 +1,45 @@
+"""What the readers give, and the decoding that they share."""
+
+from __future__ import annotations
+
+
+class Symbols:
+    """The global names of a file, as C spells them: without Mach-O's underscore or COFF's `__imp_`.
+
+    `kind` is "object", "archive" or "image" (linked already). `undefined` leaves out weak references, which need no
+    definition. An archive has `members`, and `defined` holds the names of them all. `arch` is "" where none is stated.
+    """
+
+    __slots__ = ("arch", "defined", "kind", "members", "object_format", "undefined")
+
+    def __init__(self, object_format: str, arch: str, kind: str) -> None:
+        self.object_format = object_format
+        self.arch = arch
+        self.kind = kind
+        self.defined: list[str] = []
+        self.undefined: list[str] = []
+        self.members: list[Symbols] = []
+
+
+def text_at(data: bytes, start: int) -> str:
+    """The NUL-terminated name at `start`."""
+    return data[start : data.index(0, start)].decode(errors="replace")
+
+
+def table_at(data: bytes, start: int, size: int) -> bytes:
+    """Exactly `size` bytes, so that a count from a damaged file never drives a loop."""
+    if start < 0 or start + size > len(data):
+        raise ValueError("table outside the file")
+    return data[start : start + size]
+
+
+def leb128_at(data: bytes, position: int) -> tuple[int, int]:
+    """An unsigned variable-length number, and the position after it."""
+    value = 0
+    for shift in range(0, 70, 7):
+        byte = data[position]
+        position += 1
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return value, position
+    raise ValueError("number too long")

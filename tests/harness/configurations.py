@@ -1,0 +1,69 @@
+"""The ways in which every program is built and run, one row each."""
+
+import zlib
+from dataclasses import dataclass
+
+from larva.targets import TARGETS, host_name
+
+STRESS_ENVIRONMENT = {"LARVA_GC_STRESS": "1", "LARVA_GC_VERIFY": "1"}
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """`one_in` thins out the quick suite: it runs about one test in that many here, and none with 0."""
+
+    name: str
+    one_in: int
+    backend: str = "llvm"
+    level: int = 3
+    target_name: str = host_name()
+    stress: bool = False
+    memory: str = "tracing"
+    more_flags: tuple[str, ...] = ()
+
+    @property
+    def target(self):
+        return TARGETS[self.target_name]
+
+    @property
+    def flags(self):
+        chosen = ["--backend", self.backend, f"-O{self.level}", "--target", self.target_name, "--gc", self.memory]
+        return [*chosen, *self.more_flags]
+
+    @property
+    def environment(self):
+        return STRESS_ENVIRONMENT if self.stress else {}
+
+    @property
+    def features(self):
+        """What a `// needs:` line may ask for. `unstressed` is for programs that are too long to run under stress."""
+        system = self.target.os
+        features = {self.memory, system, self.target.arch, f"{self.backend}-backend"}
+        features |= {"stress" if self.stress else "unstressed", "optimized" if self.level else "unoptimized"}
+        features |= set() if system == "wasi" else {"native", "threads", "64-bit"}
+        features |= {"posix"} if system in ("linux", "macos") else set()
+        features |= {"host"} if self.target_name == host_name() else set()
+        return features
+
+    def is_in_quick_suite(self, test_name):
+        return self.one_in > 0 and zlib.crc32(f"{test_name} {self.name}".encode()) % self.one_in == 0
+
+
+CONFIGURATIONS = {
+    row.name: row
+    for row in (
+        Configuration("O3", 1),
+        Configuration("O0", 6, level=0, more_flags=("-g",)),
+        Configuration("O3-stress", 6, stress=True),
+        Configuration("O0-stress", 0, level=0, stress=True),
+        Configuration("x64", 2, backend="x64", target_name="linux-x64"),
+        Configuration("x64-stress", 12, backend="x64", level=0, target_name="linux-x64", stress=True),
+        Configuration("x64-windows", 16, backend="x64", target_name="windows-x64", stress=True),
+        Configuration("arm64", 12, target_name="linux-arm64", stress=True),
+        Configuration("windows", 12, target_name="windows-x64", stress=True),
+        Configuration("wasm", 12, target_name="wasm", stress=True),
+        # Where there is no Mac, these are built but not run.
+        Configuration("macos", 24, level=0, target_name="macos-arm64"),
+        Configuration("x64-macos", 24, backend="x64", target_name="macos-x64"),
+    )
+}
