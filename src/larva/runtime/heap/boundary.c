@@ -10,7 +10,7 @@ static void (*earlier_exit_work)(void);
 // Exit handlers may call back.
 static void unlock_for_exit(void) {
     if (earlier_exit_work) earlier_exit_work();
-    larva_unlock();
+    if (larva_stack_base) larva_unlock();
 }
 #endif
 
@@ -24,7 +24,10 @@ void larva_enter(void *stack_base) {
 #endif
 }
 
-void larva_leave(void) { larva_unlock(); }
+void larva_leave(void) {
+    larva_stack_base = NULL;
+    larva_unlock();
+}
 
 __attribute__((used)) void larva_finish_suspending(Suspension *suspension, void *top) {
     suspension->top = top;
@@ -33,7 +36,7 @@ __attribute__((used)) void larva_finish_suspending(Suspension *suspension, void 
     suspension->link = &larva_suspensions;
     if (suspension->next) suspension->next->link = &suspension->next;
     larva_suspensions = suspension;
-    larva_unlock();
+    larva_leave();
 }
 
 #ifdef __APPLE__

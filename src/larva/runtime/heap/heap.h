@@ -28,10 +28,10 @@ extern struct heap {
     uint32_t *dirty_end;
 } larva_heap;
 
-// Runs of references in static memory, up to one with a NULL start.
+// Runs of references in static memory, up to one with a NULL holder.
 extern const struct root {
-    char **start;
-    size_t count;
+    char *holder;
+    size_t offset, count;
 } larva_roots[];
 
 // One more root, for native_memory.c.

@@ -207,10 +207,10 @@ static void visit_roots(Marker *marker) {
     for (char **entry = tables.mark_stack; entry < gathered_end; entry++) visit(marker, *entry);
     reserve_entries(marker);
     visit(marker, larva_native_blocks);
-    for (const struct root *root = larva_roots; root->start; root++) {
+    for (const struct root *root = larva_roots; root->holder; root++) {
         for (size_t i = 0; i < root->count; i++) {
             reserve_entries(marker);
-            visit(marker, root->start[i]);
+            visit(marker, ((char **)(root->holder + root->offset))[i]);
         }
     }
     marker->top = drain(*marker);

@@ -30,6 +30,8 @@ enum { DEFAULT_STACK_SIZE = 480 << 10, ROOM_FOR_LEAVES = 256 << 10 };
 int32_t larva_stack_room = DEFAULT_STACK_SIZE;
 void *larva_stack_limit = &__stack_low + ROOM_FOR_LEAVES;
 
+COLD _Noreturn void larva_panic_stack_overflow(void) { larva_panic("stack overflow", NULL); }
+
 static char **command_line, **environment;
 static size_t word_count;
 

@@ -1,0 +1,83 @@
+"""The tables that the collector reads. `runtime/heap/heap.h` declares the same in C."""
+
+from __future__ import annotations
+
+from larva.ir import HEADER_SIZE, Global, Layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from larva.ir import Class, Module
+
+DESCRIPTOR_SIZE = 32
+"""The bytes at the start of a class's descriptor that belong to the collector."""
+
+GRANULE_SIZE = 8
+CARD_SIZE = 128
+OLD_CARD, DIRTY_CARD = 1, 2
+SUSPENSION_SIZE = 256
+
+# The words of `larva_heap`.
+CURSOR, LIMIT, BASE, CARD_COUNT, CARDS, DIRTY_END = range(6)
+
+_OFFSETS_FIELD = 24
+
+
+def in_granules(size: int) -> int:
+    return -(-size // GRANULE_SIZE) * GRANULE_SIZE
+
+
+def object_size(cls: Class, count: int = 0) -> int:
+    assert cls.layout is not None
+    return in_granules(max(HEADER_SIZE, cls.layout.size) + (cls.element.size * count if cls.element else 0))
+
+
+def describe(module: Module, cls: Class, descriptor: Global, pointer_size: int) -> None:
+    """Fill in the collector's part of a descriptor."""
+    if cls.layout is None:
+        return
+    element_size = cls.element.size if cls.element else 0
+    element_references = sorted(cls.element.references) if cls.element else []
+    mask = sum(1 << offset // pointer_size for offset in set(cls.layout.references) if offset < 64 * pointer_size)
+    beyond_mask = sorted(offset for offset in cls.layout.references if offset >= 64 * pointer_size)
+    has_offsets = bool(beyond_mask or element_references)
+    fields = (
+        _numbers((cls.layout.size if element_size else object_size(cls), element_size), 4)
+        + _numbers((mask,), 8)
+        + _numbers((cls.length_offset if cls.element else 0, bool(element_size) or has_offsets), 4)
+    )
+    descriptor.data = fields.ljust(DESCRIPTOR_SIZE, b"\0") + descriptor.data[DESCRIPTOR_SIZE:]
+    if has_offsets:
+        lists = _numbers((len(beyond_mask), *beyond_mask, len(element_references), *element_references), 4)
+        offsets = Global(descriptor.name + "$references", Layout(len(lists), 4), lists, constant=True)
+        descriptor.addresses[_OFFSETS_FIELD] = module.add_global(offsets)
+
+
+def add_root_table(module: Module, pointer_size: int) -> None:
+    """List, as `larva_roots`, the references that the program can change in static memory."""
+    holders = [variable for variable in module.globals.values() if variable.layout.references and not variable.constant]
+    table = Global("larva_roots", Layout(0, pointer_size), constant=True)
+    words = []
+    for holder in holders:
+        for offset, count in _runs(holder.layout.references, pointer_size):
+            table.addresses[len(words) * pointer_size] = holder
+            words += [0, offset, count]
+    table.data = _numbers([*words, 0], pointer_size)
+    table.layout = Layout(len(table.data), pointer_size)
+    module.add_global(table)
+
+
+def _runs(offsets: Iterable[int], step: int) -> list[list[int]]:
+    """The first offset and the length of each stretch of consecutive ones."""
+    runs: list[list[int]] = []
+    for offset in sorted(offsets):
+        if runs and runs[-1][0] + runs[-1][1] * step == offset:
+            runs[-1][1] += 1
+        else:
+            runs.append([offset, 1])
+    return runs
+
+
+def _numbers(numbers: Iterable[int], size: int) -> bytes:
+    return b"".join(number.to_bytes(size, "little") for number in numbers)
