@@ -24,9 +24,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from larva.targets import Target
 
-SCAN_WINDOW = 64
-"""The bytes that the runtime's scans compare at once."""
-
 _PROTOTYPES: dict[str, tuple[tuple[Type, ...], Type | None]] = {
     "start": ((I64, I64, I64), PTR),
     "off_tape": ((), None),
@@ -34,6 +31,7 @@ _PROTOTYPES: dict[str, tuple[tuple[Type, ...], Type | None]] = {
     "write": ((PTR, I32), None),
     "get": ((I32,), I32),
     "interpret": ((PTR, I32, PTR, PTR, I32, I32, I32), None),
+    "add": ((PTR, PTR, I64), None),
     "scan": ((PTR, I64, I32), PTR),
 }
 _ATTRIBUTES = {"off_tape": ("noreturn", "cold")}
@@ -73,7 +71,7 @@ class Machine:
     def new_part(self) -> Function:
         """A function for a part of the program: it takes the pointer and gives it back."""
         name = f"{self.module.name}.part{len(self.module.functions)}"
-        return self.module.add_function(name, Signature((PTR,), (PTR,)), "noinline")
+        return self.module.add_function(name, Signature((PTR,), (PTR,)), "noinline", "scalar")
 
     def data(self, content: bytes) -> Instr:
         found = self._constants.get(content)

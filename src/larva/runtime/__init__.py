@@ -20,6 +20,7 @@ _STACK_FLAGS = {"windows": (f"-stack:{8 << 20}",), "wasi": ("-z", f"stack-size={
 _PORTABLE_FILES = {
     "entry.c": "main",
     "maths.c": "sin cos tan asin acos atan atan2 exp log log10 pow",
+    "brainfuck/add.c": "bf_add",
     "brainfuck/interpreter.c": "bf_interpret",
     "brainfuck/scan.c": "bf_scan_left8 bf_scan_left16 bf_scan_left32 bf_scan_right8 bf_scan_right16 bf_scan_right32",
     "brainfuck/streams.c": "bf_put bf_write bf_get",

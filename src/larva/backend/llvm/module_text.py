@@ -25,6 +25,7 @@ _ATTRIBUTES = {
     "noreturn": "noreturn",
     "pure": "memory(none) willreturn",
     "readonly": "memory(read) willreturn",
+    "scalar": "noimplicitfloat",
 }
 
 
