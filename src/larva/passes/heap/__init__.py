@@ -16,7 +16,7 @@ __all__ = ["DESCRIPTOR_SIZE", "describe", "expand", "guard_boundaries", "make_al
 
 
 def expand(module: Module, settings: Settings, descriptors: dict[Class, Global]) -> list[Function]:
-    """Turn what is left of the object model into plain operations. Gives the fast paths, which are meant to be inlined."""
+    """Turn what is left of the object model into plain operations. Gives the fast paths, to be inlined."""
     functions = [function for function in module.functions.values() if function.blocks]
     is_wasm = settings.target.os == "wasi"
     collector = None

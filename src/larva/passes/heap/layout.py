@@ -58,7 +58,7 @@ def add_root_table(module: Module, pointer_size: int) -> None:
     """List, as `larva_roots`, the references that the program can change in static memory."""
     holders = [variable for variable in module.globals.values() if variable.layout.references and not variable.constant]
     table = Global("larva_roots", Layout(0, pointer_size), constant=True)
-    words = []
+    words: list[int] = []
     for holder in holders:
         for offset, count in _runs(holder.layout.references, pointer_size):
             table.addresses[len(words) * pointer_size] = holder

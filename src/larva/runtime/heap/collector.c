@@ -9,6 +9,7 @@
 
 enum {
     SMALLEST_NURSERY = 512 << 10,
+    NURSERY_ALLOWANCE = 8 << 20,
     LARGEST_NURSERY = 64 << 20,
     SMALLEST_GROWTH = 4 << 20,  // of the old heap between major collections
     QUARANTINE_SIZE = 64 << 20,
@@ -23,15 +24,19 @@ static struct {
     uint64_t stress_countdown;
 } policy;
 
-static size_t nursery_limit(void) { return smaller(LARGEST_NURSERY, (8 << 20) + policy.live); }
+// The nursery may borrow the room that the old heap has not yet grown into.
+static size_t nursery_limit(void) {
+    size_t unused = policy.threshold - smaller(policy.threshold, occupied_bytes);
+    return NURSERY_ALLOWANCE + smaller(unused, LARGEST_NURSERY - NURSERY_ALLOWANCE);
+}
 
 // In units of about what marking one object costs.
-static size_t work_done(void) { return work.objects + work.bytes / 512 + 2 * work.cards + work.stack_words / 8; }
+static size_t work_done(void) { return work.objects + 2 * work.cards + work.stack_words / 8; }
 
 // A small nursery stays in the cache; a large one gives objects time to die. It grows while collecting costs a
 // noticeable share of what allocating does, and shrinks again once it has not for a while.
-static void resize_nursery(void) {
-    size_t bytes_per_unit = young_bytes / (work_done() + 1);
+static void resize_nursery(size_t promoted) {
+    size_t bytes_per_unit = young_bytes / (work_done() + promoted / 512 + 1);
     policy.quiet_collections = bytes_per_unit > 4096 ? policy.quiet_collections + 1 : 0;
     if (bytes_per_unit < 1024) {
         policy.nursery *= bytes_per_unit < 128 ? 4 : 2;
@@ -50,12 +55,13 @@ static void set_threshold(size_t growth) {
 
 static Marker marker_for(size_t first_page, size_t end_page) {
     size_t span = (end_page - first_page) * PAGE_SIZE;
-    return (Marker){tables.mark_stack, page_start(first_page), span, larva_heap.base, tables.marks};
+    uintptr_t marks = (uintptr_t)tables.marks - (uintptr_t)larva_heap.base / WORD_SPAN * sizeof(Marks);
+    return (Marker){tables.mark_stack, page_start(first_page), span, marks};
 }
 
 // Its work depends on the roots, the dirty cards and the young pages, never on the size of the old heap.
 static void collect_minor(void *stack_top) {
-    size_t first = space.page_count, last = 0;
+    size_t before = occupied_bytes, first = space.page_count, last = 0;
     for (size_t i = 0; i < space.young_count; i++) {
         first = smaller(first, tables.young_pages[i]);
         last = larger(last, tables.young_pages[i]);
@@ -69,7 +75,7 @@ static void collect_minor(void *stack_top) {
         if (switches.verify || switches.quarantine) poison_page(tables.young_pages[i]);
     }
     if (!switches.quarantine) rewind_to(first);
-    resize_nursery();
+    resize_nursery(occupied_bytes - smaller(before, occupied_bytes));
     statistics.minor_count++;
     if (switches.statistics) statistics.minor_work += statistics.latest_minor_work = work_done() + space.young_count;
 }
@@ -89,13 +95,13 @@ static void collect_major(void *stack_top) {
         if (switches.verify || switches.quarantine) poison_page(page);
     }
     if (!switches.quarantine) rewind_to(0);
-    old_count = old_bytes = policy.since_major = 0;
+    old_count = policy.since_major = 0;
     policy.live = occupied_bytes;
     // Where the heap did not shrink the program is building something, and the next look can wait longer.
     bool is_growing = policy.live >= before && policy.live < larva_memory_limit() / 8;
-    set_threshold(is_growing ? 2 * policy.live : policy.live);
+    set_threshold(is_growing ? policy.live + policy.live / 2 : policy.live);
     if (!switches.nursery) policy.nursery = smaller(policy.nursery, nursery_limit());
-    give_back(policy.threshold - policy.live + nursery_limit());
+    give_back(policy.threshold - policy.live + NURSERY_ALLOWANCE);
     statistics.major_count++;
 }
 
@@ -108,7 +114,6 @@ static NOINLINE void collect_above_here(bool major) {
     if (switches.statistics) statistics.peak_bytes = larger(statistics.peak_bytes, space.touched_count * PAGE_SIZE);
     (major ? collect_major : collect_minor)(stack_top);
     old_count += work.objects;
-    old_bytes += work.bytes;
     space.young_count = young_bytes = 0;
     larva_heap.dirty_end = tables.dirty_cards;
     if (switches.verify) verify_heap();
@@ -142,7 +147,7 @@ static COLD void start(void) {
 static void stress(void) {
     if (policy.stress_countdown--) return;
     collect(is_major_due() || larva_gc_collection_count() % 8 == 7);
-    policy.stress_countdown = larger(switches.stress - 1, (old_count + old_bytes / 64 + work.stack_words / 8) / 256);
+    policy.stress_countdown = larger(switches.stress - 1, (old_count + occupied_bytes / 64 + work.stack_words / 8) / 256);
 }
 
 INLINE char *cleared(char *object, size_t size, bool zeroed) { return object && zeroed ? memset(object, 0, size) : object; }

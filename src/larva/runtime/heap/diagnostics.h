@@ -15,7 +15,7 @@ static struct {
     uint64_t minor_count, major_count, minor_work, latest_minor_work, peak_bytes;
 } statistics;
 
-static uint64_t old_count, old_bytes;
+static uint64_t old_count;
 
 static uint64_t count_young_objects(void) {
     uint64_t count = 0;
@@ -94,7 +94,7 @@ static void report_statistics(void) {
     report_statistic("mean minor work", minors ? statistics.minor_work / minors : 0);
     report_statistic("latest minor work", statistics.latest_minor_work);
     report_statistic("old objects", old_count);
-    report_statistic("old bytes", old_bytes);
+    report_statistic("old bytes", occupied_bytes);
     report_statistic("heap bytes", space.touched_count * PAGE_SIZE);
     report_statistic("peak heap bytes", larger(statistics.peak_bytes, space.touched_count * PAGE_SIZE));
     if (earlier_exit_work) earlier_exit_work();

@@ -3,7 +3,7 @@
 enum {
     ELEMENT_BATCH = 256,  // a long array is scanned in turns, so that the mark stack stays short
     STACK_MARGIN = ELEMENT_BATCH + 8,
-    PREFETCH_DEPTH = 8,
+    PREFETCH_DEPTH = 16,
 };
 
 // Small enough to live in registers while the marking loop runs.
@@ -11,15 +11,18 @@ typedef struct {
     char **top;
     char *low;  // only addresses in [low, low + span) can be unmarked objects
     size_t span;
-    char *base;
-    Marks *marks;
+    uintptr_t marks;  // where the table would start if the heap started at address 0
 } Marker;
+
+INLINE Marks *marks_of(const Marker *marker, const char *address) {
+    return (Marks *)(marker->marks + (uintptr_t)address / WORD_SPAN * sizeof(Marks));
+}
 
 char *larva_native_blocks;
 
 // What the latest collection did.
 static struct {
-    size_t objects, bytes, cards, stack_words;
+    size_t objects, cards, stack_words;
 } work;
 
 static NOINLINE COLD void grow_mark_stack(char **top) {
@@ -34,10 +37,9 @@ INLINE void reserve_entries(Marker *marker) {
 
 INLINE void visit(Marker *marker, char *reference) {
     if ((uintptr_t)reference - (uintptr_t)marker->low >= marker->span) return;
-    size_t offset = reference - marker->base;
-    uint64_t *starts = &marker->marks[offset / WORD_SPAN].starts;
-    if (*starts & granule_bit(offset)) return;
-    *starts |= granule_bit(offset);
+    Marks *marks = marks_of(marker, reference);
+    if (marks->starts & granule_bit((uintptr_t)reference)) return;
+    marks->starts |= granule_bit((uintptr_t)reference);
     *marker->top++ = reference;
 }
 
@@ -79,7 +81,8 @@ INLINE void visit_elements(Marker *marker, char *object, const Descriptor *descr
 }
 
 // Visits a batch of elements. The rest waits on the stack as its address, under the object's with the low bit set.
-static NOINLINE char **visit_batch(Marker marker, char *object, char *from) {
+INLINE void visit_batch(Marker *shared, char *object, char *from) {
+    Marker marker = *shared;
     const Descriptor *descriptor = descriptor_of(object);
     char *until = from + ELEMENT_BATCH * sizeof(char *);
     reserve_entries(&marker);
@@ -88,60 +91,70 @@ static NOINLINE char **visit_batch(Marker marker, char *object, char *from) {
         *marker.top++ = object + 1;
     }
     visit_elements(&marker, object, descriptor, from, until);
-    return marker.top;
+    shared->top = marker.top;
 }
 
-static NOINLINE char **visit_irregular(Marker marker, char *object) {
-    const Descriptor *descriptor = descriptor_of(object);
-    char *elements = object + descriptor->size;
-    visit_listed(&marker, object, descriptor->offsets, object, elements);
-    return element_offsets(descriptor)[0] ? visit_batch(marker, object, elements) : marker.top;
-}
-
-INLINE void set_used(Marks *marks, size_t offset, size_t size) {
-    size_t first = offset / GRANULE_SIZE % 64, end = first + size / GRANULE_SIZE;
+INLINE void set_used(const Marker *marker, char *object, size_t size) {
+    Marks *marks = marks_of(marker, object);
+    size_t first = (uintptr_t)object / GRANULE_SIZE % 64, end = first + size / GRANULE_SIZE;
     uint64_t from_first = UINT64_MAX << first;
-    marks += offset / WORD_SPAN;
+#pragma nounroll
     for (; UNLIKELY(end > 64); end -= 64, from_first = UINT64_MAX) marks++->used |= from_first;
     marks->used |= from_first & UINT64_MAX >> (64 - end);
 }
 
-// Empties the mark stack. Objects pass through a short queue, which gives their prefetches time to arrive.
-static NOINLINE char **drain(Marker start) {
-    Marker marker = start;
-    char **bottom = tables.mark_stack, *queue[PREFETCH_DEPTH];
-    size_t queued = 0, scanned = 0, bytes = 0;
-    for (;;) {
-        while (marker.top != bottom && queued - scanned < PREFETCH_DEPTH) {
-            char *entry = *--marker.top;
-            if (UNLIKELY((uintptr_t)entry & 1)) {
-                char *from = *--marker.top;
-                start.top = marker.top;
-                marker.top = visit_batch(start, entry - 1, from);
-            } else {
-                __builtin_prefetch(entry);
-                queue[queued++ % PREFETCH_DEPTH] = entry;
-            }
+// Objects pass through this on their way from the stack to being scanned, which gives their prefetches time to arrive.
+typedef struct {
+    char *objects[PREFETCH_DEPTH];
+    size_t entered, left;
+} Queue;
+
+// The marking loop. It calls nothing, so that its state stays in registers, and stops at what it cannot handle: a
+// waiting batch or a full stack (NULL), or an object whose `offsets` are still to be visited.
+static NOINLINE char *scan_until_unusual(Marker *shared, Queue *queue) {
+    Marker marker = *shared;
+    char **bottom = tables.mark_stack, **full = (char **)space.committed_end - STACK_MARGIN, *unusual = NULL;
+    size_t entered = queue->entered, left = queue->left;
+    while (LIKELY(marker.top <= full)) {
+        while (entered - left < PREFETCH_DEPTH && marker.top != bottom && LIKELY(!((uintptr_t)marker.top[-1] & 1))) {
+            char *entry = queue->objects[entered++ % PREFETCH_DEPTH] = *--marker.top;
+            __builtin_prefetch(entry);
         }
-        if (scanned == queued) break;
-        char *object = queue[scanned++ % PREFETCH_DEPTH];
+        if (UNLIKELY(left == entered)) break;
+        char *object = queue->objects[left++ % PREFETCH_DEPTH];
         const Descriptor *descriptor = descriptor_of(object);
-        size_t size = descriptor->size;
-        reserve_entries(&marker);
         visit_fields(&marker, object, descriptor->references);
-        if (descriptor->is_irregular) {
-            size = size_of(object, descriptor);
-            if (descriptor->offsets) {
-                start.top = marker.top;
-                marker.top = visit_irregular(start, object);
-            }
+        set_used(&marker, object, size_of(object, descriptor));
+        if (UNLIKELY(descriptor->offsets)) {
+            unusual = object;
+            break;
         }
-        set_used(marker.marks, object - marker.base, size);
-        bytes += size;
     }
-    work.objects += scanned;
-    work.bytes += bytes;
-    return bottom;
+    queue->entered = entered;
+    queue->left = left;
+    shared->top = marker.top;
+    return unusual;
+}
+
+// Empties the mark stack.
+static NOINLINE char **drain(Marker marker) {
+    Queue queue;
+    queue.entered = queue.left = 0;
+    do {
+        reserve_entries(&marker);
+        char *object = scan_until_unusual(&marker, &queue);
+        if (object) {
+            const Descriptor *descriptor = descriptor_of(object);
+            char *elements = object + descriptor->size;
+            visit_listed(&marker, object, descriptor->offsets, object, elements);
+            if (element_offsets(descriptor)[0]) visit_batch(&marker, object, elements);
+        } else if (marker.top != tables.mark_stack && (uintptr_t)marker.top[-1] & 1) {
+            marker.top -= 2;
+            visit_batch(&marker, marker.top[1] - 1, marker.top[0]);
+        }
+    } while (marker.top != tables.mark_stack || queue.left != queue.entered);
+    work.objects += queue.left;
+    return marker.top;
 }
 
 // The last granule of a page, up to the one at `offset`, that starts a marked object or is used; or NULL.
@@ -233,14 +246,14 @@ static void visit_dirty_cards(Marker marker) {
     for (size_t i = 0; i < count; i++) {
         if (i + LOOKAHEAD < count) {
             size_t later = (size_t)tables.dirty_cards[i + LOOKAHEAD] * CARD_SIZE;
-            __builtin_prefetch(marker.base + later);
-            __builtin_prefetch(marker.base + later + CARD_SIZE / 2);
-            __builtin_prefetch(&marker.marks[later / WORD_SPAN]);
+            __builtin_prefetch(larva_heap.base + later);
+            __builtin_prefetch(larva_heap.base + later + CARD_SIZE / 2);
+            __builtin_prefetch(&tables.marks[later / WORD_SPAN]);
         }
         size_t offset = (size_t)tables.dirty_cards[i] * CARD_SIZE;
-        char *card = marker.base + offset;
+        char *card = larva_heap.base + offset;
         tables.cards[offset / CARD_SIZE] = OLD;
-        uint64_t starts = marker.marks[offset / WORD_SPAN].starts >> (offset / GRANULE_SIZE % 64);
+        uint64_t starts = tables.marks[offset / WORD_SPAN].starts >> (offset / GRANULE_SIZE % 64);
         starts &= (1 << GRANULES_PER_CARD) - 1;
         if (!(starts & 1) && is_used(offset)) visit_in_card(&marker, old_object_at(offset), card);
         for (; starts; starts &= starts - 1) visit_in_card(&marker, card + __builtin_ctzll(starts) * GRANULE_SIZE, card);

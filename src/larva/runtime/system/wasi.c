@@ -36,7 +36,7 @@ static char **command_line, **environment;
 static size_t word_count;
 
 #if LARVA_LIBRARY
-__attribute__((export_name("_initialize"))) void _initialize(void) { larva_initialize(); }
+void _initialize(void) { larva_initialize(); }
 
 #else
 // Reads a list of strings into new memory, which can be had only before the heap claims the rest.
