@@ -87,7 +87,8 @@ class Function:
     """A function, or with no blocks the declaration of one that is linked in under exactly its name.
 
     The first block is the entry, and nothing jumps to it. `attributes` may hold "inline", "noinline", "cold",
-    "noreturn", "pure" (a declaration that reads and writes no memory) and "readonly" (one that writes none).
+    "noreturn", "pure" (a declaration that reads and writes no memory), "readonly" (one that writes none) and "scalar"
+    (never vectorised).
     """
 
     __slots__ = (
@@ -158,9 +159,11 @@ class Class:
     The layout includes the header. With `element` an object ends in a run of those, starting at `layout.size`, and
     `new` stores their count as an i32 at `length_offset`. `interfaces` lists all that it has, inherited ones too.
     `methods` gives the function for each selector that can be called on an instance, inherited ones too.
+    `fields` may give the alias, by offset, of `ref` fields that the class itself declares, that share this alias with
+    nothing else and that only `store`s under it write. The optimiser then finds out which of them are never null.
     """
 
-    __slots__ = ("base", "destructor", "element", "interfaces", "layout", "length_offset", "methods", "name")
+    __slots__ = ("base", "destructor", "element", "fields", "interfaces", "layout", "length_offset", "methods", "name")
 
     def __init__(
         self, name: str, layout: Layout | None = None, base: Class | None = None, element: Layout | None = None
@@ -173,6 +176,14 @@ class Class:
         self.interfaces: list[Class] = []
         self.methods: dict[str, Function] = {}
         self.destructor: Function | None = None
+        self.fields: dict[int, str] = {}
+
+    def lineage(self) -> Iterator[Class]:
+        """This class, its base, and so on."""
+        cls: Class | None = self
+        while cls is not None:
+            yield cls
+            cls = cls.base
 
 
 class Method:

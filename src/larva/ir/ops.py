@@ -133,6 +133,7 @@ KEEP_ALIVE = Op("keep_alive", "ref")  # the object is reachable up to here
 # Objects. Those that take one need it not to be null.
 NEW = Op("new", "[i32] -> ref", HIGH | READS)  # the Class; the operand counts its elements and is not negative
 NEW_UNZEROED = Op("new_unzeroed", "i32 -> ref", HIGH | READS)  # the Class, which holds no reference
+PLACE = Op("place", "ptr [i32] -> ref", HIGH | READS)  # the Class: as `new`, in a slot that the object does not outlive
 LENGTH = Op("length", "ref -> i32", PURE)  # the offset of an i32 that is not negative and never changes once read
 IS_INSTANCE = Op("is_instance", "ref -> bool", HIGH | PURE)  # the Class or interface
 # What these three do depends on the memory mode.
