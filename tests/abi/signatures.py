@@ -90,7 +90,7 @@ class Signatures:
     def _random_record(self, pool, limit, depth=0):
         union = self.random.random() < 0.2
         if union and self.target.arch == "x64":
-            # Against the standard and gcc, clang puts half of a union of `__float128` and floats in an integer register.
+            # Unlike the standard and gcc, clang puts half a union of `__float128` and floats in an integer register.
             pool = [scalar for scalar in pool if scalar.type is not F128]
         pool = [scalar for scalar in pool if size_of(scalar, self.target) <= limit] or [self.scalars["_Bool"]]
         pack = self.random.choice([1, 2, 4, 8]) if self.random.random() < 0.15 else 0

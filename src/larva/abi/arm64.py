@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from larva.abi.foreign import ForeignRecord
 from larva.abi.layout import align_of, round_up, scalars_in, size_of
 from larva.abi.placement import Passing, Piece, Placement, llvm_scalar
 from larva.ir.types import CArray, CRecord, CScalar, CType, Type
@@ -105,7 +106,8 @@ def _classify(passing: Passing, is_result: bool, target: Target) -> tuple[int, i
 def _members_alignment(type: CType, target: Target) -> int:
     if not isinstance(type, CRecord):
         return align_of(type, target)
-    return min(type.align, max((align_of(field.type, target) for field in type.fields), default=1))
+    requested = type.requested_align if isinstance(type, ForeignRecord) else 1
+    return min(type.align, max([requested, *(align_of(field.type, target) for field in type.fields)]))
 
 
 def _homogeneous_member(type: CType, target: Target) -> Type | None:

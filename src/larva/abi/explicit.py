@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from larva.abi.layout import align_of, round_up, scalars_in, size_of
-from larva.ir.types import I8, CArray, CField, CRecord, CScalar
+from larva.ir.types import F32, I8, CArray, CField, CRecord, CScalar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,9 +57,8 @@ def _padded(lane: list[CField], whole: CRecord, number: int, target: Target) -> 
 def _filler(name: str, start: int, end: int, whole: CRecord, target: Target) -> CField:
     """Bytes, except where other fields hold floats there: bytes would move those to an integer register."""
     unit = CScalar(I8, False)
-    if whole.size <= 64:
-        covered = [scalar for offset, scalar in scalars_in(whole, target) if start <= offset < end]
-        if covered and all(scalar.type.is_float for scalar in covered):
-            width = size_of(covered[0], target)
-            unit = unit if start % width or end % width else covered[0]
+    if whole.size <= 64 and start % 4 == end % 4 == 0:
+        scalars = scalars_in(whole, target)
+        if {each.type.is_float for at, each in scalars if start - size_of(each, target) < at < end} == {True}:
+            unit = CScalar(F32)
     return CField(name, start, CArray(unit, (end - start) // size_of(unit, target)))

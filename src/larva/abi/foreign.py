@@ -28,12 +28,19 @@ class BitField(CField):
     width: int
 
 
-class CppClass(CRecord):
-    """A C++ class. It is `plain` without constructors, bases or private data, which Windows asks of a result."""
+class ForeignRecord(CRecord):
+    """A struct, union or class of a header.
 
-    __slots__ = ("plain",)
+    It is `plain` without constructors, bases or private data, which Windows asks of a result. `requested_align` is the
+    greatest alignment that one of its members asks for explicitly.
+    """
 
-    plain: bool
+    __slots__ = ("plain", "requested_align")
+
+    def __init__(self, name: str, size: int) -> None:
+        super().__init__(name, (), size, 1)
+        self.plain = True
+        self.requested_align = 1
 
 
 class MethodPrototype(Prototype):

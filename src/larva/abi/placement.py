@@ -69,8 +69,9 @@ class Passing:
             self.attributes = self.extension + "ext"
             self.reason += f", {self.extension}-extended to 32 bits"
         elif isinstance(scalar, Reference):
-            self.attributes = f"nonnull align {scalar.align} dereferenceable({scalar.size})"
-            self.reason = "a reference is a pointer that is known to be valid"
+            extent = f" dereferenceable({scalar.size})" if scalar.size else ""
+            self.attributes = f"nonnull align {scalar.align}{extent}"
+            self.reason = "a reference is a valid pointer"
 
     def as_parts(self, reason: str, *parts: tuple[str, int]) -> None:
         self.mode, self.parts, self.reason = COERCED, parts, reason
@@ -85,7 +86,7 @@ class Passing:
             self.attributes = f"sret([{self.size} x i8]) align {self.align}"
 
     def as_pinned(self, is_result: bool) -> None:
-        self.as_address(is_result, "it is not trivially copyable and may point to itself, so it is built in place")
+        self.as_address(is_result, "it is not trivially copyable, so it is built in place")
         self.mode = IN_PLACE
 
 

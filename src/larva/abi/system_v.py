@@ -104,7 +104,7 @@ def _use_registers(
         from larva.abi.eightbytes import llvm_parts
 
         kinds = ", ".join(kind for kind in classes if kind is INTEGER or kind is SSE)
-        reason = f"a record of up to 16 bytes takes a register for each 8, by what they hold: {kinds}"
+        reason = f"up to 16 bytes take a register for each 8, by content: {kinds}"
         passing.as_parts(reason, *llvm_parts(type, passing.pieces, target))
     else:
         passing.reason = "it holds no data"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from larva.abi.foreign import CppClass, MethodPrototype
+from larva.abi.foreign import ForeignRecord, MethodPrototype
 from larva.abi.placement import Passing, Piece, Placement
 from larva.ir.types import BOOL, F128, I128, CRecord, CScalar, Prototype
 
@@ -64,7 +64,7 @@ def _classify_result(result: Passing, is_method: bool) -> None:
         result.as_scalar(type, False, "a float")
     elif isinstance(type, CRecord) and type.trivial and is_method:
         result.as_address(True, "a member function returns every record by address")
-    elif isinstance(type, CppClass) and type.trivial and not type.plain:
+    elif isinstance(type, ForeignRecord) and type.trivial and not type.plain:
         result.as_address(True, "a class with a constructor, base or private data is returned by address")
     else:
         _classify(result, True)

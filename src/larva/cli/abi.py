@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import shutil
 import sys
 
 from larva.cli.headers import HEADER_OPTIONS, header_flags
@@ -48,7 +48,7 @@ def main(arguments: list[str]) -> int:
             failures.append((target, error))
     if not interfaces:
         raise failures[0][1]
-    text = explain.explain(interfaces, os.get_terminal_size().columns if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    text = explain.explain(interfaces, shutil.get_terminal_size((_UNLIMITED_WIDTH, 0)).columns)
     print(text or f"{path} has no record, and no function with only C types\n", end="")
     for target, failure in failures:
         print(f"larva: {target.name} is left out: {failure.message}", file=sys.stderr)

@@ -8,14 +8,14 @@ from collections.abc import Collection
 
 from larva.abi.foreign import BitField
 from larva.abi.layout import align_of, place_fields, size_of
-from larva.antril.syntax.lexer import RESERVED
+from larva.antril.syntax.lexer import PRIMITIVES, RESERVED
 from larva.interop.c_header import Header, HeaderFunction
 from larva.interop.debug_types import Character, Enum, Record
 from larva.ir.types import BOOL, F32, F64, CArray, CField, CPointer, CScalar, CType, Prototype
 from larva.targets import Target
 
 # Words that would mean something else as the name of a variable, and then as that of a type or function.
-_UNFIT_FOR_VARIABLES = frozenset({*RESERVED, "this", "base", "str", "any", "func", "nameof", "default"})
+_UNFIT_FOR_VARIABLES = frozenset({*RESERVED, *PRIMITIVES, "this", "base", "str", "any", "func", "nameof", "default"})
 _UNFIT_FOR_DECLARATIONS = _UNFIT_FOR_VARIABLES | {
     *("value", "record", "attribute", "exception", "ext", "op", "destroy", "file", "private", "final", "unsafe"),
     *("mut", "checked", "unchecked", "delete", "yield", "Main", "System", "Layout", "Import"),
@@ -238,7 +238,8 @@ def _unit_name(field: BitField, size: int) -> str:
 def _flattened(type: CType) -> tuple[CType, int]:
     count = 1
     while isinstance(type, CArray):
-        type, count = type.element, count * type.count
+        count *= type.count
+        type = type.element
     return type, count
 
 

@@ -67,7 +67,7 @@ class _Declaration:
     @property
     def file(self) -> str:
         location = self.tree["loc"]
-        return os.path.normpath(location.get("expansionLoc", location).get("file", ""))
+        return os.path.normpath(str(location.get("expansionLoc", location).get("file", "")))
 
     @property
     def parameters(self) -> list[Tree]:
@@ -108,7 +108,9 @@ class _Reader:
         self.hosted, self.system_includes = hosted, []
         header = Header()
         own_files, macros = self._preprocess()
-        declarations = {self._symbol(each): each for each in self._declarations()}
+        # In C a later declaration may give a name another symbol.
+        latest = {self._symbol(each) if self.is_cpp else each.name: each for each in self._declarations()}
+        declarations = {self._symbol(each): each for each in latest.values()}
         own_files |= {each.file for symbol, each in declarations.items() if symbol in symbols}
         declarations = {symbol: each for symbol, each in declarations.items() if each.file in own_files}
         functions = [each for each in declarations.values() if each.tree["kind"] != "VarDecl"]
@@ -265,7 +267,8 @@ class _Reader:
 def _declarations_in(parent: Tree, prefix: str, namespaces: tuple[str, ...]) -> Iterator[_Declaration]:
     for tree in parent.get("inner", ()):
         kind, name = tree.get("kind"), tree.get("name", "")
-        if tree.get("isImplicit") or tree.get("explicitlyDeleted"):
+        # One with a parent elsewhere defines a member that was declared before.
+        if tree.get("isImplicit") or tree.get("explicitlyDeleted") or "parentDeclContextId" in tree:
             continue
         if kind == "LinkageSpecDecl":
             yield from _declarations_in(tree, prefix, namespaces)
@@ -274,8 +277,7 @@ def _declarations_in(parent: Tree, prefix: str, namespaces: tuple[str, ...]) -> 
                 tree, f"{prefix}{name}::", (*namespaces, name)[: len(namespaces) + (kind[0] == "N")]
             )
         elif kind in ("FunctionDecl", "CXXMethodDecl", "VarDecl") and "mangledName" in tree:
-            if "parentDeclContextId" not in tree:  # else it defines a member that was declared before
-                yield _Declaration(prefix + name, namespaces, tree)
+            yield _Declaration(prefix + name, namespaces, tree)
 
 
 def _within(declaration: _Declaration, probe: str) -> str:

@@ -15,9 +15,9 @@ KEYWORDS = frozenset(
     co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue decltype default
     delete do double dynamic_cast else enum explicit export extern false float for friend goto if inline int linux long
     mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register
-    reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch template
-    this thread_local throw true try typedef typeid typename typeof union unix unsigned using virtual void volatile
-    wchar_t while xor xor_eq""".split()  # noqa: SIM905
+    reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct switch
+    template this thread_local throw true try typedef typeid typename typeof union unix unsigned using virtual void
+    volatile wchar_t while xor xor_eq""".split()  # noqa: SIM905
 )
 
 _SPELLINGS = {BOOL: "bool", F16: "_Float16", F32: "float", F64: "double"}

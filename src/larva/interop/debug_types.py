@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from larva.abi.foreign import X87, BitField, CppClass, Reference
+from larva.abi.foreign import X87, BitField, ForeignRecord, Reference
 from larva.abi.layout import align_of, size_of
 from larva.ir.types import BOOL, FLOATS, I8, INTEGERS, CArray, CField, CPointer, CScalar, CType, Prototype, Type
 from larva.targets import Target
@@ -24,15 +24,14 @@ _QUALIFIERS = {
 _SIGILS = {"pointer_type": "*", "reference_type": "&", "rvalue_reference_type": "&&"}
 
 
-class Record(CppClass):
+class Record(ForeignRecord):
     """A record of a header, or a type that Larva has no model of. `defect` says why it cannot be passed, if so."""
 
     __slots__ = ("defect", "file", "spellings")
 
     def __init__(self, name: str, size: int, defect: str = "") -> None:
-        super().__init__(name, (), size, 1)
+        super().__init__(name, size)
         self.defect = defect
-        self.plain = True
         self.file = ""
         self.spellings: dict[CField, str] = {}
 
@@ -231,6 +230,7 @@ class TypeReader:
                 "DIFlagPublic" in flags if node["tag"] == "class_type" else not re.search("Private|Protected", flags)
             )
             record.plain &= is_public and member["tag"] == "member"
+            record.requested_align = max(record.requested_align, int(member.get("align", 0)) // 8)
             if "DIFlagVirtual" not in flags:
                 fields.append(self._field(record, member))
         record.fields = tuple(fields)
@@ -263,7 +263,7 @@ class TypeReader:
 
     def _alignment(self, record: Record) -> int:
         members = [(field.offset, align_of(field.type, self.target)) for field in record.fields]
-        align = max((align for _, align in members), default=1)
+        align = max([record.requested_align, *(align for _, align in members)])
         while record.size % align or any(offset % min(align, natural) for offset, natural in members):
             align //= 2
         return align

@@ -27,4 +27,4 @@ def _soname(data: bytes) -> str | None:
     if not data.startswith(b"\x7fELF"):
         return None
     segments = (segment for segment in ELFFile(io.BytesIO(data)).iter_segments() if isinstance(segment, DynamicSegment))
-    return next((str(tag.soname) for segment in segments for tag in segment.iter_tags("DT_SONAME")), None)
+    return next((str(vars(tag)["soname"]) for segment in segments for tag in segment.iter_tags("DT_SONAME")), None)
