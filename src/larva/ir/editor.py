@@ -101,6 +101,11 @@ class Editor(Builder):
         self.function.blocks.append(block)
         self.block = block
 
+    def leave(self, targets: list[Block]) -> None:
+        """End the block, whose terminator the caller has added."""
+        self.block.targets = targets
+        self.block = self._dead
+
     def join(self, block: Block, arrivals: list[tuple[Block, list[Instr]]]) -> list[Instr]:
         """Go on in `block`, which each of `arrivals` leads to with its own version of the values."""
         self.block = self._dead

@@ -231,7 +231,7 @@ class Module:
         self.on_uncaught: Function | None = None  # takes the exception and ends the process
 
     def add_function(self, name: str, signature: Signature, *attributes: str) -> Function:
-        """Add a function. Naming it again gives the first one, so a declaration can be asked for wherever it is used."""
+        """Add a function. Naming it again gives the first one, so a declaration can be asked for at each use."""
         function = self.functions.get(name)
         if function is None:
             function = self.functions[name] = Function(name, signature, *attributes)
