@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 
 from larva.abi import BYVAL, DIRECT, IGNORED, IN_PLACE, INDIRECT, Passing, Placement, classify
 from larva.abi.layout import round_up

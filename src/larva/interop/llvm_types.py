@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 
 from larva.abi import align_of, lay_out, place_fields, size_of
 from larva.abi.foreign import BitField
