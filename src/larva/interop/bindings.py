@@ -8,31 +8,15 @@ from collections.abc import Collection
 
 from larva.abi.foreign import BitField
 from larva.abi.layout import align_of, place_fields, size_of
-from larva.antril.syntax.lexer import RESERVED
-from larva.antril.syntax.literals import FLOAT_TYPES, INTEGER_TYPES
+from larva.antril.syntax.lexer import FLOAT_TYPES, INTEGER_TYPES, RESERVED
 from larva.interop.c_header import Header, HeaderFunction
 from larva.interop.debug_types import Character, Enum, Record
 from larva.ir.types import BOOL, F32, F64, CArray, CField, CPointer, CScalar, CType, Prototype
 from larva.targets import Target
 
+_PRIMITIVES = {*INTEGER_TYPES, *FLOAT_TYPES, "bool", "iptr", "uptr"}
 # Words that would mean something else as the name of a variable, and then as that of a type or function.
-_UNFIT_FOR_VARIABLES = frozenset(
-    {
-        *RESERVED,
-        *INTEGER_TYPES,
-        *FLOAT_TYPES,
-        "bool",
-        "iptr",
-        "uptr",
-        "this",
-        "base",
-        "str",
-        "any",
-        "func",
-        "nameof",
-        "default",
-    }
-)
+_UNFIT_FOR_VARIABLES = frozenset({*RESERVED, *_PRIMITIVES, "this", "base", "str", "any", "func", "nameof", "default"})
 _UNFIT_FOR_DECLARATIONS = _UNFIT_FOR_VARIABLES | {
     *("value", "record", "attribute", "exception", "ext", "op", "destroy", "file", "private", "final", "unsafe"),
     *("mut", "checked", "unchecked", "delete", "yield", "Main", "System", "Layout", "Import"),
