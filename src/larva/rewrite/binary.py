@@ -129,6 +129,16 @@ class Binary:
         chosen = memoryview(self.read(self.tags[elf.DT_VERSYM], 2 * len(self.dynamic_symbols))).cast("H")
         return {index for index, version in enumerate(chosen) if version in versions}
 
+    def change_stored_addresses(self, data: bytearray, changes: dict[int, int]) -> None:
+        """In a copy of the file, give new values to the relative relocations at some places."""
+        for place, value in changes.items():
+            struct.pack_into("<Q", data, self.offset(place, 8), value)
+        if changes and self.tags.get(elf.DT_RELASZ):
+            start, size = self.offset(self.tags[elf.DT_RELA]), elf.RELOCATION.size
+            for index, (place, kind, _, _) in enumerate(self.relocations[: self.tags[elf.DT_RELASZ] // size]):
+                if place in changes:
+                    elf.RELOCATION.pack_into(data, start + index * size, place, kind, 0, changes[place])
+
     def _find_code(self) -> list[tuple[int, int]]:
         """The address ranges of the program's own code, in order. The loader's linkage tables are not among them."""
         executable = [(s.address, s.address + s.file_size) for s in self.loads if s.flags & elf.PF_X]

@@ -92,6 +92,7 @@ def add_unreached_entries(function: Function, jumped_into: set[int]) -> None:
                     break
                 if opcodes[following] not in PADDING:
                     function.entries.add(address)
+                    function.computes_labels = True
                     break
 
 

@@ -83,6 +83,7 @@ _address_of, _opcode_of = attrgetter("ip"), attrgetter("code")
 _is_relative = attrgetter("is_ip_rel_memory_operand")
 _LOADS_ADDRESS = (Code.LEA_R64_M, Code.LEA_R32_M)
 _LOADS_NUMBER = (Code.MOV_R32_IMM32, Code.MOV_RM64_IMM32)
+_LOCK = b"\xf0"
 _immediate_sizes: dict[int, int] = {}
 
 
@@ -106,6 +107,7 @@ class Function:
         self.taken: list[int] = []  # the addresses it computes with `lea`
         self.accessed: list[int] = []  # and those it reads or writes
         self.has_indirect_jump = False
+        self.computes_labels = False  # whether an address inside it may come from anywhere but a stored pointer
 
         self.entries: set[int] = set()  # where control may arrive in the original code
         self.foreign_entries: set[int] = set()  # those where it may come from code that was not moved
@@ -139,7 +141,10 @@ class Function:
         for index in compress(range(len(kinds)), kinds):
             kind = kinds[index]
             if kind <= CALL:
-                self.transfers.append((index, kind, instructions[index].near_branch_target))
+                target = instructions[index].near_branch_target
+                if target == addresses[index + 1] + 1 and data.startswith(_LOCK, target - 1 - self.start):
+                    target -= 1  # glibc jumps over a `lock` prefix when it has one thread; locking anyway is as right
+                self.transfers.append((index, kind, target))
             elif kind == SYSTEM_CALL:
                 self.transfers.append((index, kind, _system_call_number(instructions, kinds, index)))
             elif kind != INVALID:
@@ -150,7 +155,8 @@ class Function:
         """The immediates and displacements: in a fixed-address file, any of them may be an address."""
         found = []
         for instruction in Decoder(64, self.bytes, ip=self.start):
-            found.append(instruction.memory_displacement)
+            if OpKind.MEMORY in (instruction.op0_kind, instruction.op1_kind):
+                found.append(instruction.memory_displacement)
             if instruction.op1_kind in (OpKind.IMMEDIATE32, OpKind.IMMEDIATE32TO64, OpKind.IMMEDIATE64):
                 found.append(instruction.immediate(1))
         return found

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import struct
+from bisect import bisect_right
+from operator import itemgetter
 
 from larva.rewrite import elf
 from larva.rewrite.binary import Binary
@@ -12,7 +15,7 @@ RSP = 7
 ADVANCE, ADVANCE_1, ADVANCE_2, ADVANCE_4 = 0x40, 2, 3, 4
 REMEMBER, RESTORE, DEFINE, DEFINE_REGISTER, DEFINE_OFFSET, DEFINE_EXPRESSION = 0x0A, 0x0B, 0x0C, 0x0D, 0x0E, 0x0F
 _DEFINE_SIGNED, _DEFINE_OFFSET_SIGNED = 0x12, 0x13
-_PUSH_RIP = b"\x80\x00"  # DW_OP_breg16 0
+_PUSH_RIP = re.compile(b"(?<![\x80-\xff])\x80\x00")  # DW_OP_breg16 0, unless it only ends a padded number
 
 # The count of LEB128 operands of each call-frame operation, and whether an expression follows them.
 _OPERANDS = {
@@ -95,6 +98,10 @@ class Frame:
             return "its exception table has an unknown form"
         return ""
 
+    def may_be_gone(self, address: int) -> bool:
+        """Whether the return address may be on top of the stack at `address`, as it is for a tail call."""
+        return self.rows[bisect_right(self.rows, address, key=itemgetter(0)) - 1][2] in (0, 8)
+
     def _split_rows(self) -> list[Row]:
         if self.common.code_alignment != 1:
             raise ValueError("scaled addresses")
@@ -123,7 +130,7 @@ class Frame:
                     value, at = read_unsigned(program, at)
                     values.append(value)
                 if has_expression:
-                    if _PUSH_RIP in program[at : at + values[-1]]:
+                    if _PUSH_RIP.search(program[at : at + values[-1]]):
                         raise ValueError("depends on the address")
                     at += values[-1]
                 if operation == DEFINE:

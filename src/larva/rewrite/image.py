@@ -52,6 +52,10 @@ class Image:
 
     def finish(self, linker: Linker, start: int, moved: list[Function]) -> bytearray:
         binary, data = self.binary, self.data
+        # GNU `strip` puts the program headers right after the code, wherever that ends: so it ends with its page.
+        last = linker.groups[TEXT][-1]
+        last.data += b"\xcc" * (-(last.address + last.size) % elf.PAGE)
+        last.size = len(last.data)
         header = binary.header if binary.is_library else binary.header._replace(entry=start)
         if binary.is_library:
             self._set_initializer(start)

@@ -12,8 +12,9 @@ from larva.rewrite.emit import Prologue
 from larva.rewrite.files import check_output, read_file, write_file
 from larva.rewrite.linker import Resolver
 from larva.rewrite.objects import Object, read_archive, read_object
-from larva.rewrite.program import Program, Progress
-from larva.rewrite.rewriter import Rewriter, compile_object, no_progress, rewriting, runtime_object
+from larva.rewrite.program import Program
+from larva.rewrite.progress import Progress, no_progress
+from larva.rewrite.rewriter import Rewriter, compile_object, rewriting, runtime_object
 from larva.source import LarvaError
 
 _ADDRESS = re.compile(r"0[xX][0-9a-fA-F]+")
@@ -46,7 +47,7 @@ def inject(
         addresses = [_find_address(resolver, function) for function, _ in hooks]
         program = Program(binary, progress, addresses)
         hooked = [_find_function(program, address, name) for address, (name, _) in zip(addresses, hooks, strict=True)]
-        rewriter = Rewriter(program, sorted(set(hooked), key=lambda function: function.start))
+        rewriter = Rewriter(program, hooked)
         for function, (name, symbol) in zip(hooked, hooks, strict=True):
             if function.reason:
                 raise LarvaError(f"cannot hook `{name}`: {function.reason}")

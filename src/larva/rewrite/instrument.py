@@ -13,8 +13,9 @@ from larva.rewrite.code import BRANCH, CALL, CARRY, INDIRECT_CALL, JUMP, NEVER_C
 from larva.rewrite.emit import Prologue
 from larva.rewrite.files import check_output, read_file, write_file
 from larva.rewrite.objects import BSS, READ_ONLY, Section
-from larva.rewrite.program import Program, Progress
-from larva.rewrite.rewriter import Rewriter, no_progress, rewriting, runtime_object
+from larva.rewrite.program import Program
+from larva.rewrite.progress import Progress, no_progress
+from larva.rewrite.rewriter import Rewriter, rewriting, runtime_object
 from larva.rewrite.sharing import LOCKED, PER_THREAD, SINGLE, Excursions, choose_sharing, may_create_task
 from larva.rewrite.sources import Sources
 from larva.source import LarvaError
@@ -31,7 +32,7 @@ class Summary(NamedTuple):
     instructions: int
     counters: int
     sharing: str
-    uncounted: list[tuple[int, int, str, str]]  # address, size, name, reason
+    uncounted: list[profile.Uncounted]
     profile_name: str
 
 
@@ -73,7 +74,7 @@ def instrument(
         )
     write_file(output, result, executable=True)
     instructions = sum(len(function.opcodes) for function in rewriter.moved)
-    uncounted = list(zip(*description["uncounted"].values(), strict=True))
+    uncounted = list(map(profile.Uncounted, *description["uncounted"].values()))
     counters = counting.count - profile.FIRST_COUNTER
     return Summary(len(rewriter.moved), instructions, counters, _SHARING_NAMES[sharing], uncounted, profile_name)
 

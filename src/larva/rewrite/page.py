@@ -74,10 +74,7 @@ def render_page(profile: Profile) -> str:
         else:
             parts.append(f'<div class="row">{cells}</div>')
     if profile.uncounted:
-        parts.append("<h2>Not counted</h2><ul>")
-        for address, size, name, reason in profile.uncounted:
-            parts.append(f"<li><code>{address:#x} {escape(name)}</code> ({size:,} bytes): {escape(reason)}")
-        parts.append("</ul>")
+        parts += ["<h2>Not counted</h2><ul>", *(f"<li>{escape(str(code))}" for code in profile.uncounted), "</ul>"]
     return "\n".join([*parts, "</html>\n"])
 
 

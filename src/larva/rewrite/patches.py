@@ -1,6 +1,6 @@
 """Plans the jumps that lead from the original code to its copy.
 
-An entry with five bytes to itself gets a near jump. A tighter one gets a two-byte hop to five spare bytes nearby,
+An entry with five bytes to itself gets a near jump. A tighter one gets two-byte hops to five spare bytes nearby,
 and one with a single byte borrows the first byte of the next entry as the hop's distance.
 """
 
@@ -9,6 +9,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 
+from larva.rewrite import elf
 from larva.rewrite.binary import Binary
 from larva.rewrite.blocks import add_unreached_entries
 from larva.rewrite.code import Function
@@ -16,12 +17,14 @@ from larva.rewrite.program import Program
 
 _END_BRANCH = b"\xf3\x0f\x1e\xfa"
 _NEAR, _SHORT = 0xE9, 0xEB
-_SPARE = b"\1" * 5
+_MOST_HOPS = 8
+_NEIGHBOURHOOD = 128
+_FEWEST_LABELS = 8  # a lone label may be the base that constant offsets are added to
 _HARMLESS = bytes([0x90, 0x2E, 0x3E, 0x26, 0x36, *range(0x40, 0x50)])  # `nop`, and prefixes that a jump ignores
 
 
 class Patch:
-    __slots__ = ("entry", "is_near", "lead", "near", "room", "size")
+    __slots__ = ("entry", "is_near", "lead", "hops", "room", "size")
 
     def __init__(self, entry: int, room: int, lead: bytes) -> None:
         self.entry = entry
@@ -29,26 +32,53 @@ class Patch:
         self.lead = lead  # what comes before the first jump
         self.is_near = room - len(lead) >= 5
         self.size = min(room, len(lead) + (5 if self.is_near else 2))
-        self.near = entry + len(lead)  # where the near jump is
+        self.hops: list[int] = []  # where each short jump goes; the near jump is at the last
 
 
 def plan_patches(program: Program, wanted: list[Function]) -> tuple[list[Function], list[Patch]]:
-    """The functions that can move, and their patches. The others get a reason."""
-    for function in wanted:
-        add_unreached_entries(function, program.jumped_into)
-    moved = [function for function in wanted if not function.reason]
-    chosen = set(moved)
-    staying = [function for function in program.functions if function not in chosen]
+    """The functions that move, and their patches. A wanted one that cannot move gets a reason.
+
+    A function that is short of room first takes its neighbours along, for the bytes that they leave spare.
+    """
+    chosen: set[Function] = set()
+    staying = program.functions
     while True:
-        for target in {target for function in staying for target in function.outward_targets()}:
-            program.add_entry(target, is_foreign=True)
-        patches, staying = _try_patches(program.binary, moved)
-        if not staying:
+        for function in wanted:
+            add_unreached_entries(function, program.jumped_into)
+        chosen.update(wanted)
+        moved = [function for function in program.functions if function in chosen and not function.reason]
+        for function in staying:
+            for target in function.outward_targets() if function.reason or function not in chosen else ():
+                program.add_entry(target, is_foreign=True)
+        patches, failures = _try_patches(program.binary, moved)
+        if not failures:
             return moved, patches
-        moved = [function for function in moved if not function.reason]
+        wanted, staying = [], []
+        for function, entry in failures:
+            nearby = program.functions_between(entry - _NEIGHBOURHOOD, entry + _NEIGHBOURHOOD)
+            if neighbours := [other for other in nearby if other not in chosen and not other.reason]:
+                wanted += neighbours
+            else:
+                function.reason = function.reason or f"there is no room for a jump at {entry:#x}"
+                staying.append(function)
 
 
-def _try_patches(binary: Binary, moved: list[Function]) -> tuple[list[Patch], list[Function]]:
+def stored_labels(program: Program, moved: list[Function]) -> dict[int, int]:
+    """The places that hold the labels of a computed goto which may as well lead straight to the copy, and the labels.
+
+    An interpreter would otherwise take an extra jump for each of its instructions. The change cannot be seen where a
+    table of relocated pointers is the only source of a function's labels, since they all change together.
+    """
+    dispatching = {function for function in moved if function.has_indirect_jump and not function.computes_labels}
+    found: dict[Function, dict[int, int]] = {}
+    for place, kind, _, label in program.binary.relocations if dispatching else ():
+        function = program.function_at(label) if kind == elf.R_RELATIVE else None
+        if function and function in dispatching and label in function.entries and label not in function.foreign_entries:
+            found.setdefault(function, {})[place] = label
+    return {place: label for table in found.values() if len(table) >= _FEWEST_LABELS for place, label in table.items()}
+
+
+def _try_patches(binary: Binary, moved: list[Function]) -> tuple[list[Patch], list[tuple[Function, int]]]:
     low = binary.code_ranges[0][0]
     spare = bytearray(binary.code_ranges[-1][1] - low)  # 1 where the original bytes are no longer needed
     patches: dict[int, Patch] = {}
@@ -67,38 +97,66 @@ def _try_patches(binary: Binary, moved: list[Function]) -> tuple[list[Patch], li
     for patch, function in sorted(tight, key=lambda pair: pair[0].room > 1):  # those with the least choice first
         origin = patch.entry + len(patch.lead) + 2 - low
         if patch.room > 1:
-            found = spare.find(_SPARE, max(origin - 128, 0), origin + 127 + 5)
+            hops = _find_hops(spare, origin, _MOST_HOPS)
         else:
-            found = _borrow_distance(binary, patches.get(patch.entry + 1), spare, origin, low)
-        if found >= 0:
-            spare[found : found + 5] = bytes(5)
-            patch.near = found + low
-        elif not function.reason:
-            function.reason = f"there is no room for a jump at {patch.entry:#x}"
-            failed.append(function)
+            hops = _borrow_distance(binary, patches.get(patch.entry + 1), spare, origin, low)
+        for hop in hops:
+            size = 5 if hop == hops[-1] else 2
+            spare[hop : hop + size] = bytes(size)
+            patch.hops.append(hop + low)
+        if not hops:
+            failed.append((function, patch.entry))
     return list(patches.values()), failed
 
 
-def _borrow_distance(binary: Binary, following: Patch | None, spare: bytearray, origin: int, low: int) -> int:
-    """The spare place that a hop reaches when the next entry's first byte is its distance, or -1."""
+def _find_hops(spare: bytearray, origin: int, limit: int, directions: tuple[int, ...] = (1, -1)) -> list[int]:
+    """A chain of spare places, the last one of five bytes, from the short jump that ends at `origin`."""
+    low, high = max(origin - 128, 0), origin + 127
+    if (found := spare.find(b"\1" * 5, low, high + 5)) >= 0:
+        return [found]
+    for direction in directions if limit > 1 else ():
+        step = spare.rfind(b"\1\1", origin, high + 2) if direction > 0 else spare.find(b"\1\1", low, origin - 2)
+        if step >= 0 and (rest := _hops_from(spare, step, limit - 1, (direction,))):
+            return rest
+    return []
 
-    def place(distance: int) -> int:
-        found = origin + (distance ^ 0x80) - 0x80
-        return found if found >= 0 and spare.startswith(_SPARE, found) else -1
+
+def _hops_from(spare: bytearray, first: int, limit: int, directions: tuple[int, ...] = (1, -1)) -> list[int]:
+    """The same, if the first place is given."""
+    if first < 0 or not spare.startswith(b"\1\1", first):
+        return []
+    if spare.startswith(b"\1" * 5, first):
+        return [first]
+    spare[first : first + 2] = b"\0\0"
+    rest = _find_hops(spare, first + 2, limit, directions)
+    spare[first : first + 2] = b"\1\1"
+    return [first, *rest] if rest else []
+
+
+def _borrow_distance(binary: Binary, following: Patch | None, spare: bytearray, origin: int, low: int) -> list[int]:
+    """The chain from a short jump whose distance is the byte after a one-byte entry."""
+
+    def hops_by(distance: int) -> list[int]:
+        return _hops_from(spare, origin + (distance ^ 0x80) - 0x80, _MOST_HOPS)
 
     if following is None:
-        return next(map(place, binary.view(origin + low - 1)[:1]), -1)
-    found = place(following.lead[0] if following.lead else _NEAR if following.is_near else _SHORT)
-    sixth = following.entry + 5 - low
-    if found < 0 and following.room > 5 and (spare[sixth] or (following.lead and following.is_near)):
+        return next(map(hops_by, binary.view(origin + low - 1)[:1]), [])
+    hops = hops_by(following.lead[0] if following.lead else _NEAR if following.is_near else _SHORT)
+    extra = following.entry + (5 if following.is_near else 2) - low
+    if (
+        not hops
+        and not following.hops
+        and following.room > 2
+        and following.room != 5
+        and (following.lead or spare[extra])
+    ):
         # There is room to start the next entry with a byte that changes nothing, and so to choose the distance.
-        spare[sixth] = 0
+        spare[extra] = 0
         for byte in _HARMLESS:
-            if (found := place(byte)) >= 0:
+            if hops := hops_by(byte):
                 following.lead = bytes([byte])
-                following.near = following.entry + 1
                 break
-    return found
+    return hops
 
 
 def apply_patches(binary: Binary, data: bytearray, patches: list[Patch], new_address: Callable[[int], int]) -> None:
@@ -106,6 +164,7 @@ def apply_patches(binary: Binary, data: bytearray, patches: list[Patch], new_add
         offset = binary.offset(patch.entry) - patch.entry
         at = patch.entry + len(patch.lead)
         data[offset + patch.entry : offset + at] = patch.lead
-        if patch.near != at:
-            struct.pack_into("<Bb", data, offset + at, _SHORT, patch.near - at - 2)
-        struct.pack_into("<Bi", data, offset + patch.near, _NEAR, new_address(patch.entry) - patch.near - 5)
+        for hop in patch.hops:
+            struct.pack_into("<Bb", data, offset + at, _SHORT, hop - at - 2)
+            at = hop
+        struct.pack_into("<Bi", data, offset + at, _NEAR, new_address(patch.entry) - at - 5)

@@ -7,7 +7,7 @@ import json
 import struct
 import zlib
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 from larva.rewrite import elf
 from larva.rewrite.files import read_file
@@ -25,6 +25,23 @@ MODES = ("calls", "blocks", "edges")
 ENDINGS = ("plain", "jump", "branch", "call", "indirect jump", "indirect call", "return", "stop", "system call")
 _CONTINUING = ("plain", "branch", "call", "indirect call", "system call")
 _LARGEST_DESCRIPTION = 1 << 30
+
+
+class Uncounted(NamedTuple):
+    """Code that runs unchanged."""
+
+    address: int
+    size: int
+    name: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.address:#x} {printable(self.name) + ' ' if self.name else ''}({self.size:,} bytes): {printable(self.reason)}"
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, which could drive a terminal or split a line of a report."""
+    return text if text.isprintable() else text.encode("unicode_escape").decode()
 
 
 class ProfiledFunction:
@@ -96,7 +113,7 @@ class Profile:
         self.runs = runs
         self.is_exact = is_exact
         self.functions: list[ProfiledFunction] = []
-        self.uncounted: list[tuple[int, int, str, str]] = []  # address, size, name, reason
+        self.uncounted: list[Uncounted] = []
 
     def hottest_functions(self) -> list[ProfiledFunction]:
         """Those that ran, by instructions executed and then by calls."""
@@ -159,10 +176,9 @@ def _numbers(values: list[Any]) -> list[int]:
 
 
 def _texts(values: list[Any]) -> list[str]:
-    """Control characters, which could drive a terminal or split a line of a report, are spelled out."""
     if type(values) is not list or not all(type(value) is str for value in values):
         raise ValueError("not a list of texts")
-    return [text if text.isprintable() else text.encode("unicode_escape").decode() for text in values]
+    return list(map(printable, values))
 
 
 def _build(description: dict[str, Any], counts: list[int]) -> Profile:
@@ -174,7 +190,8 @@ def _build(description: dict[str, Any], counts: list[int]) -> Profile:
 
     table = description["uncounted"]
     numbers = [_numbers(table[column]) for column in ("address", "size")]
-    profile.uncounted = list(zip(numbers[0], numbers[1], _texts(table["name"]), _texts(table["reason"]), strict=True))
+    rows = zip(*numbers, _texts(table["name"]), _texts(table["reason"]), strict=True)
+    profile.uncounted = list(map(Uncounted._make, rows))
 
     table = description["functions"]
     numbers = [_numbers(table[column]) for column in ("address", "size", "local", "counter", "file", "line")]

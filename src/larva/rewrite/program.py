@@ -7,15 +7,14 @@ the address of an instruction is taken to be one.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import pairwise, takewhile
 
 from larva.rewrite import elf
 from larva.rewrite.binary import Binary
 from larva.rewrite.code import CALL, KIND, NEVER_CONTINUES, PADDING, Function, measure, skip_padding
 from larva.rewrite.frames import read_frames
-
-Progress = Callable[[float], None]  # is told what fraction is done
+from larva.rewrite.progress import Progress
 
 _LONGEST_UNDESCRIBED = 1 << 18
 _MOST_LABEL_BASES = 64
@@ -41,6 +40,9 @@ class Program:
     def function_at(self, address: int) -> Function | None:
         index = bisect_right(self._starts, address) - 1
         return self.functions[index] if index >= 0 and address < self.functions[index].end else None
+
+    def functions_between(self, low: int, high: int) -> list[Function]:
+        return self.functions[max(bisect_right(self._starts, low) - 1, 0) : bisect_right(self._starts, high)]
 
     def _range_end(self, address: int) -> int:
         """The end of the stretch of code that holds `address`, or 0."""
@@ -205,6 +207,9 @@ class Program:
             if function.has_indirect_jump and not self.binary.is_position_independent:
                 named = named + function.constants()
             labels = [address for address in set(named) if low <= address < high and self.add_entry(address)]
+            for label in labels:
+                if (owner := self.function_at(label)) and label != owner.start:
+                    owner.computes_labels = True
             if function.has_indirect_jump or self._has_dispatching_relative(function):
                 tables.append((function, sorted(set(named).difference(labels)), labels))
 
@@ -212,9 +217,9 @@ class Program:
         for function, candidates, labels in tables:
             bases = sorted(label for label in labels if function.start < label < function.end)
             for table in candidates:
-                self._read_table(table, table, low, high, table_starts)
-                for base in bases[:_MOST_LABEL_BASES]:
-                    self._read_table(table, base, function.start, function.end, table_starts)
+                self._read_jump_table(table, table_starts)
+                for base in bases[:_MOST_LABEL_BASES] if table not in table_starts else ():
+                    self._read_label_table(table, base, function)
 
     def _has_dispatching_relative(self, function: Function) -> bool:
         """Whether it may load a table's address for a jump in another part of the same source function."""
@@ -230,13 +235,23 @@ class Program:
         function = self.function_at(target)
         return function is not None and target != address and function.index_of(target) >= 0
 
-    def _read_table(self, table: int, base: int, low: int, high: int, table_starts: set[int]) -> None:
-        """Take the 32-bit words at `table` as offsets from `base`, for as long as they lead between the bounds."""
+    def _offsets(self, table: int) -> memoryview:
         data = self.binary.view(table)
-        for index, offset in enumerate(data[: len(data) & ~3].cast("i")):
-            if not low <= base + offset <= high or (index and table + 4 * index in table_starts):
+        return data[: len(data) & ~3].cast("i")
+
+    def _read_jump_table(self, table: int, table_starts: set[int]) -> None:
+        """A switch's offsets count from the table. That of an impossible case may lead anywhere in the code."""
+        for index, offset in enumerate(self._offsets(table)):
+            if not (offset and self._low <= table + offset <= self._high) or (
+                index and table + 4 * index in table_starts
+            ):
                 break
-            if offset:
-                self.add_entry(base + offset)
-            elif base == table or index > 1024:
-                break
+            self.add_entry(table + offset)
+
+    def _read_label_table(self, table: int, base: int, function: Function) -> None:
+        """A computed goto's offsets may count from one of its labels."""
+        targets = list(
+            takewhile(lambda target: function.index_of(target) >= 0, (base + o for o in self._offsets(table)))
+        )
+        if len(targets) > 1:
+            function.entries.update(targets)

@@ -17,12 +17,6 @@ def _place(located: ProfiledFunction | ProfiledBlock) -> str:
     return f"  {posixpath.basename(located.file)}:{located.line}" if located.line else ""
 
 
-def uncounted_lines(uncounted: list[tuple[int, int, str, str]]) -> list[str]:
-    return [
-        f"  {address:#x} {name + ' ' if name else ''}({size:,} bytes): {why}" for address, size, name, why in uncounted
-    ]
-
-
 def render_text(profile: Profile, top: int = DEFAULT_TOP) -> str:
     functions = profile.hottest_functions()
     total = sum(function.instructions for function in functions)
@@ -44,7 +38,7 @@ def render_text(profile: Profile, top: int = DEFAULT_TOP) -> str:
             numbers = f"{block.count * block.instructions / (total or 1):6.1%} {block.address:#17x} {block.count:15,}"
             lines.append(f"{numbers}  {function.name}+{block.address - function.address:#x}{_place(block)}")
     if profile.uncounted:
-        lines += ["", "not counted:", *uncounted_lines(profile.uncounted)]
+        lines += ["", "not counted:", *(f"  {code}" for code in profile.uncounted)]
     return "\n".join(lines) + "\n"
 
 
@@ -72,7 +66,7 @@ def render_json(profile: Profile) -> str:
             }
             for b in blocks
         ],
-        "uncounted": [dict(zip(("address", "size", "name", "reason"), row, strict=True)) for row in profile.uncounted],
+        "uncounted": [code._asdict() for code in profile.uncounted],
     }
     if profile.mode == "edges":
         document["edges"] = [

@@ -16,17 +16,14 @@ from larva.rewrite.emit import Emitter, Prologue
 from larva.rewrite.image import Image
 from larva.rewrite.linker import Linker, Resolver
 from larva.rewrite.objects import ORIGIN, READ_ONLY, Definition, Object, Section, read_object
-from larva.rewrite.patches import apply_patches, plan_patches
-from larva.rewrite.program import Program, Progress
+from larva.rewrite.patches import apply_patches, plan_patches, stored_labels
+from larva.rewrite.program import Program
+from larva.rewrite.progress import Progress, no_progress
 from larva.source import LarvaError
 
 _RUNTIME = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtime", "profile")
 # The runtime runs between any two instructions of the program, so it must leave the vector registers alone.
 _RUNTIME_FLAGS = ("-mgeneral-regs-only", "-Os")
-
-
-def no_progress(fraction: float) -> None:
-    pass
 
 
 def compile_object(path: str, flags: Sequence[str] = ()) -> Object:
@@ -116,3 +113,5 @@ class Rewriter:
         self.output.exports["larva_code_end"] = Definition(emitter.text, len(emitter.text.data))
         entered_at = emitter.call_addresses | {function.start: function.new_start for function in self.moved}
         apply_patches(self.binary, data, self._patches, entered_at.__getitem__)
+        labels = stored_labels(self.program, self.moved)
+        self.binary.change_stored_addresses(data, {place: entered_at[label] for place, label in labels.items()})

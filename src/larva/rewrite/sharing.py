@@ -94,9 +94,10 @@ class Excursions:
         jumping_to: dict[Function, list[Function]] = {}
         for function in moved:
             targets = [function.padded_end] if function.falls_off_end() else []
-            for _, kind, target in function.transfers:
+            for index, kind, target in function.transfers:
                 if kind == INDIRECT_JUMP and target not in self._harmless_slots:
-                    self._leaving.add(function)
+                    if function.frame is None or function.frame.may_be_gone(function.addresses[index]):
+                        self._leaving.add(function)
                 elif kind < CALL and not function.start <= target < function.end:
                     targets.append(target)
             for target in targets:

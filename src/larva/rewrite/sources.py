@@ -47,7 +47,7 @@ class Sources:
         from elftools.elf.elffile import ELFFile
 
         file: Any = ELFFile(io.BytesIO(binary.data))
-        dwarf = file.get_dwarf_info(follow_links=False)
+        dwarf = file.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
         needs_names = any(symbol.name.startswith(_HASHED_PREFIX) for symbol in binary.symbols)
         for unit in dwarf.iter_CUs():
             if program := dwarf.line_program_for_CU(unit):

@@ -1,0 +1,1 @@
+__attribute__((noipa)) void work(void) { volatile int place = 0; place++; }
