@@ -1,0 +1,8 @@
+[ Prints 0, 1 or 2: how many of 256 and 65536 fit into a cell. Reading first keeps it from running at compile time.
+// flags: --cell-bits 32
+// out: 2
+]
+,++++++++++++++++[>++++++++++++++++<-]>
+[>+>>+<<<-]>[>++++++++++++++++<-]>[<++++++++++++++++>-]
+<[>>>+<<<[-]]>>[>+<[-]]
+++++++[>++++++++<-]>.[-]++++++++++.

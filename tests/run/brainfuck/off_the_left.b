@@ -1,0 +1,6 @@
+[ Output comes out before the panic.
+// out: A
+// err: the pointer left the tape
+// exit: 101
+]
+++++++++[>++++++++<-]>+.[-]++++++++++.[<+]
