@@ -6,6 +6,7 @@ import os
 import sys
 
 from larva.cli.options import HelpShown, UsageError, two_columns, with_suggestion
+from larva.driver.signals import finish_stopping, unwind_on_stop
 from larva.source import LarvaError, print_diagnostics
 
 TYPE_CHECKING = False
@@ -30,7 +31,9 @@ _INTERRUPTED = 130
 
 def main() -> NoReturn:
     """Run the process's command line and end at once: freeing a compiler's objects one by one takes a while."""
+    unwind_on_stop()
     status = dispatch(sys.argv[1:])
+    finish_stopping()
     os._exit(status)
 
 

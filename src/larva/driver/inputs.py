@@ -28,7 +28,10 @@ def _as_input(source: object) -> Input:
     if isinstance(source, Module):
         return Input(source.name + ".lir", _as_text(source).encode())
     if isinstance(source, SourceFile):
-        return Input(source.path, source.text.encode())
+        given = Input(source.path, source.text.encode())
+        if given.kind in ("c", "binary"):
+            raise LarvaError(f"{source.path} must be a file on disk: give its path")
+        return given
     if type(source).__module__.startswith("llvmlite.") or (isinstance(source, str) and _is_llvm_text(source)):
         return Input("module.ll", str(source).encode())
     if isinstance(source, str | os.PathLike):

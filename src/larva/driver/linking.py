@@ -36,6 +36,7 @@ def link_image(
     link.archives = native.archives
     link.system_libraries = native.system_libraries
     link.has_foreign_code = bool(native.objects or native.archives)
+    link.is_bare = not options.debug and options.inputs_of("brainfuck") == options.inputs
     link.run_paths = [_run_path(folder, options) for folder in native.run_folders]
     if target.os != "windows" or native.toolchain.supplies_system_libraries:
         link.shared = native.shared

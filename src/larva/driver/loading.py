@@ -113,7 +113,7 @@ def _llvm_signatures(given: Input) -> Iterator[tuple[str, list[str]]]:
 
 def _c_prototypes(options: Options) -> dict[str, Prototype]:
     """The types of the functions that the C sources define."""
-    prototypes = {}
+    prototypes: dict[str, Prototype] = {}
     for given in options.inputs_of("c"):
         from larva.interop.c_header import read_header
 

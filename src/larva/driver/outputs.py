@@ -6,7 +6,7 @@ import os
 
 from larva.source import LarvaError
 from larva.toolchain import cache
-from larva.toolchain.files import replace_files
+from larva.toolchain.files import read_file, replace_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,6 +60,8 @@ def _refuse_to_overwrite(outputs: list[str], inputs: list[str]) -> None:
                 raise LarvaError(f"the output {output} would overwrite the input {source}; choose another with -o")
         if output.lower().endswith(_SOURCE_EXTENSIONS):  # as from `-o *.ant`
             raise LarvaError(f"the output {output} would overwrite a source file; choose another with -o")
+        if output.endswith(".h") and os.path.isfile(output) and b"Written by Larva" not in read_file(output)[:80]:
+            raise LarvaError(f"the output {output} would overwrite a header that Larva did not write; use -o")
 
 
 def _make_rule(target: str, prerequisites: list[str]) -> bytes:

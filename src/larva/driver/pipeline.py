@@ -7,6 +7,7 @@ import os
 from larva.driver.linking import link_image
 from larva.driver.native import NativeInputs
 from larva.driver.product import Product
+from larva.driver.signals import StopAtOnce
 from larva.source import LarvaError, Report, SourceFile
 from larva.toolchain import SUPPORT_FOLDER, cache
 from larva.toolchain.objects import Object
@@ -47,7 +48,7 @@ def run_pipeline(options: Options, timed: Timings) -> Product:
             return _emitted(product, options, print_module(module).encode())
         exports, role = _describe_interface(module, options, is_library, product, role)
         _run_passes(module, options, is_library, native, timed)
-        with timed("code generation"):
+        with timed("code generation"), StopAtOnce():
             generator, settings = _back_end(options)
             if options.emit in ("llvm", "asm"):
                 return _emitted(product, options, generator.emit_text(module, settings, options.emit).encode())

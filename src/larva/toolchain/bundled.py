@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from larva.toolchain.objects import Recipe
 
 _DYNAMIC_LINKERS = {"x64": "/lib64/ld-linux-x86-64.so.2", "arm64": "/lib/ld-linux-aarch64.so.1"}
+_BARE_SCRIPT = b"SECTIONS { /DISCARD/ : { *(.comment) *(.eh_frame) } } INSERT AFTER .text;"
 
 
 class Bundled(Toolchain):
@@ -52,6 +53,8 @@ def _elf_command(link: Link, scratch: Scratch) -> list[str]:
         command.append("--entry=" + link.entry)
     if not link.debug:
         command.append("--strip-debug")
+    if link.is_bare:
+        command += ["--strip-all", "--no-rosegment", "--script=" + scratch.write("bare", _BARE_SCRIPT)]
     if link.wants_map:
         command.append("-Map=" + scratch.path(MAP_NAME))
     command += ["-rpath=" + path for path in link.run_paths]

@@ -32,34 +32,38 @@ Dependencies = list[tuple[str, str]]
 
 
 def root() -> str:
-    """`LARVA_CACHE`, or a folder in the user's cache folder, or else a private one among the temporary files."""
+    """`LARVA_CACHE` or the user's cache folder; if that cannot be written, a private one among the temporary files."""
     chosen = os.environ.get("LARVA_CACHE")
-    if chosen:
-        return os.path.abspath(chosen)
+    folder = os.path.abspath(chosen) if chosen else _usual_folder()
+    if folder and _is_writable(folder):
+        return folder
     if sys.platform == "win32":
-        return os.path.join(os.environ.get("LOCALAPPDATA") or temporary_root(), "larva")
-    home = os.path.expanduser("~")
-    parent = os.environ.get("XDG_CACHE_HOME", "")
-    if not os.path.isabs(parent):
-        parent = os.path.join(home, "Library/Caches" if sys.platform == "darwin" else ".cache")
-    for folder in (os.path.join(parent, "larva"), os.path.join(temporary_root(), f"larva-cache-{os.geteuid()}")):
-        if _is_ours(folder, may_create=os.path.isdir(home) or not folder.startswith(home)):
-            return folder
+        return os.path.join(temporary_root(), "larva-cache")
+    folder = os.path.join(temporary_root(), f"larva-cache-{os.geteuid()}")
+    # Programs are run from the cache, so a folder that another user made there will not do.
+    if _is_writable(folder) and os.lstat(folder).st_uid == os.geteuid():
+        return folder
     from larva.source import LarvaError
 
     raise LarvaError("there is no folder for the cache: set LARVA_CACHE to one that you can write")
 
 
-if sys.platform != "win32":
+def _usual_folder() -> str | None:
+    parent = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME", "")
+    if os.path.isabs(parent):
+        return os.path.join(parent, "larva")
+    home = os.path.expanduser("~")
+    caches = "Library/Caches" if sys.platform == "darwin" else ".cache"
+    return os.path.join(home, caches, "larva") if os.path.isdir(home) else None
 
-    def _is_ours(folder: str, may_create: bool) -> bool:
-        """Programs are run from the cache, so a folder that another user made will not do."""
-        try:
-            if may_create and not os.path.isdir(folder):
-                os.makedirs(folder, 0o700, exist_ok=True)
-            return os.lstat(folder).st_uid == os.geteuid() and os.access(folder, os.W_OK)
-        except OSError:
-            return False
+
+def _is_writable(folder: str) -> bool:
+    try:
+        if not os.path.isdir(folder):
+            os.makedirs(folder, 0o700, exist_ok=True)
+    except OSError:
+        return False
+    return os.access(folder, os.W_OK)
 
 
 def digest(data: bytes) -> str:

@@ -31,7 +31,7 @@ class Link:
 
     __slots__ = (
         *("archives", "c_library", "debug", "entry", "exports", "file_name", "flags", "has_foreign_code"),
-        *("is_library", "objects", "run_paths", "shared", "system_libraries", "target", "wants_map"),
+        *("is_bare", "is_library", "objects", "run_paths", "shared", "system_libraries", "target", "wants_map"),
     )
 
     def __init__(self, target: Target, file_name: str, is_library: bool, debug: bool, wants_map: bool) -> None:
@@ -49,6 +49,7 @@ class Link:
         self.flags: Sequence[str] = ()
         self.entry: str | None = None
         self.c_library = False
+        self.is_bare = False  # without the symbols and unwind tables that would be most of a tiny program
         self.has_foreign_code = False  # C may compare the addresses of functions, so they must stay distinct
 
     def write_inputs(self, scratch: Scratch) -> list[str]:

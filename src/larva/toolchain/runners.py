@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 _WANTED = {"linux": "qemu-user on Linux", "windows": "Wine", "wasi": "wasmtime or Node", "macos": "a Mac"}
 
+# Engines allow deep recursion only when asked, and only within their own thread's stack: 8 MB, but less on Windows.
+_ENGINE_STACK = 7 << 20
+_LARGE_STACK = {"LARVA_WASM_STACK": str(_ENGINE_STACK * 7 // 8)}
+
 
 class Runner:
     """`prefix` goes before the program's path, and `environment` holds defaults for its variables."""
@@ -81,12 +85,21 @@ def find_wasmtime() -> Runner | None:
     if command := _which("wasmtime"):
         return Runner("wasmtime", [command, "run", "-S", "inherit-env", "--dir", ".", "--"])
     script = os.path.join(SUPPORT_FOLDER, "run_wasmtime.py")
-    return Runner("wasmtime", [sys.executable, "-P", script]) if package_folder("wasmtime") else None
+    if not package_folder("wasmtime"):
+        return None
+    if sys.platform == "win32":
+        return Runner("wasmtime", [sys.executable, "-P", script, "0"])
+    return Runner("wasmtime", [sys.executable, "-P", script, str(_ENGINE_STACK)], _LARGE_STACK)
 
 
 def find_node() -> Runner | None:
     node = _which("node")
-    return Runner("node", [node, os.path.join(SUPPORT_FOLDER, "loader.js")]) if node else None
+    if node is None:
+        return None
+    script = os.path.join(SUPPORT_FOLDER, "loader.js")
+    if sys.platform == "win32":
+        return Runner("node", [node, script])
+    return Runner("node", [node, f"--stack-size={_ENGINE_STACK >> 10}", script], _LARGE_STACK)
 
 
 def _which(name: str) -> str | None:

@@ -19,7 +19,12 @@ SYSTEM_LIBRARIES = ("kernel32", "ntdll", "ws2_32")
 _ARCHIVE_MAGIC = b"!<arch>\n"
 _AMD64 = 0x8664
 _BY_NAME, _BY_OTHER_NAME = 1 << 2, 4 << 2
-_START_SYMBOLS = ("mainCRTStartup", "__main", "atexit")
+_SUPPORT_FILES = {
+    "mainCRTStartup": "windows_start.c",
+    "__main": "windows_start.c",
+    "atexit": "windows_exit.c",
+    "___chkstk_ms": "windows_stack_probe.c",
+}
 
 
 def imports_from(dll: str, exports: Iterable[str]) -> Supplier:
@@ -79,8 +84,8 @@ def universal_c_runtime(target: Target) -> Supplier:
     library = SystemLibrary("ucrtbase", target)
 
     def supply(symbol: str) -> Object | Recipe | None:
-        if symbol in _START_SYMBOLS:
-            return clang.c_recipe(os.path.join(SUPPORT_FOLDER, "windows_start.c"), target, ())
+        if symbol in _SUPPORT_FILES:
+            return clang.c_recipe(os.path.join(SUPPORT_FOLDER, _SUPPORT_FILES[symbol]), target, ())
         wrapper = zig.library_path("libc", "mingw", "stdio", f"ucrt_{symbol}.c")
         if os.path.isfile(wrapper):
             return clang.c_recipe(wrapper, target, ("-O2", "-w"), hosted=True)

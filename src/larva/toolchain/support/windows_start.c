@@ -11,7 +11,6 @@ IMPORT char **_get_initial_narrow_environment(void);
 IMPORT int *__p___argc(void);
 IMPORT char ***__p___argv(void);
 IMPORT _Noreturn void exit(int code);
-IMPORT int _crt_atexit(void (*function)(void));
 int main(int count, char **arguments, char **environment);
 
 // The linker lays out these sections in the order of their names, so each pair encloses one kind of constructors.
@@ -19,8 +18,6 @@ __attribute__((section(".ctora"), used)) static const Constructor mingw_first = 
 __attribute__((section(".ctorz"), used)) static const Constructor mingw_last = 0;
 __attribute__((section(".CRT$XCA"), used)) static const Constructor microsoft_first = 0;
 __attribute__((section(".CRT$XCZ"), used)) static const Constructor microsoft_last = 0;
-
-int atexit(void (*function)(void)) { return _crt_atexit(function); }
 
 // A `main` compiled for MinGW calls this first.
 void __main(void) {}
