@@ -80,8 +80,12 @@ def _choose(op: Op, operand: Type, result: Type, processor: Processor) -> str:
         return _round_by_adding(op, operand)
     if op in QUAD_FUNCTIONS and operand is F128:
         return f"$d = call $t @{QUAD_FUNCTIONS[op]}($t $a{', $t $b' if op is ops.FREM else ''})"
+    if op is ops.FDIV and operand is F128:
+        return _divide_quads()
     if op in (ops.FTOS, ops.FTOU) and result is I256:
         return _saturate_wide(operand, signed=op is ops.FTOS)
+    if op in (ops.STOF, ops.UTOF) and operand is I256:
+        return _wide_to_float(result, signed=op is ops.STOF)
     if op in (ops.STOF, ops.UTOF) and result is F16:  # exact in f32 unless it overflows f16 anyway
         return f"$d.f = {_CASTS[op]} $t $a to float\n$d = fptrunc float $d.f to half"
     if op is ops.BITCAST and operand.is_address != result.is_address:
@@ -118,6 +122,61 @@ def _round_by_adding(op: Op, type: Type) -> str:
         "$d = select i1 $d.small, $t $d.signed, $t $a",
     ]
     return "\n".join(lines)
+
+
+def _divide_quads() -> str:
+    """The toolchain's division gives wrong subnormal quotients, so those are computed scaled up, then scaled down."""
+    up, down, one = (constant_text(F128, value) for value in (2.0**512, 2.0**-512, 1.0))
+    lines = []
+    for name in "ab":
+        lines += [
+            f"$d.{name}.bits = bitcast $t ${name} to i128",
+            f"$d.{name}.top = lshr i128 $d.{name}.bits, 112",
+            f"$d.{name}.exponent = and i128 $d.{name}.top, 32767",
+        ]
+    lines += [
+        "$d.exponent = sub i128 $d.a.exponent, $d.b.exponent",
+        "$d.tiny = icmp slt i128 $d.exponent, -16200",
+        f"$d.up = select i1 $d.tiny, $t {up}, $t {one}",
+        f"$d.down = select i1 $d.tiny, $t {down}, $t {one}",
+        "$d.dividend = fmul $t $a, $d.up",
+        "$d.quotient = fdiv $t $d.dividend, $b",
+        "$d = fmul $t $d.quotient, $d.down",
+    ]
+    return "\n".join(lines)
+
+
+def _wide_to_float(type: Type, signed: bool) -> str:
+    """LLVM's own way gives wrong results. Convert the top 128 bits, noting in the lowest whether any were lost."""
+    working = TYPES[F32 if type is F16 else type]
+    return "\n".join(
+        [
+            f"$d.negative = icmp {'slt' if signed else 'ult'} i256 $a, 0",
+            "$d.minus = sub i256 0, $a",
+            "$d.size = select i1 $d.negative, i256 $d.minus, i256 $a",
+            "$d.zeros = call i256 @llvm.ctlz(i256 $d.size, i1 0)",
+            "$d.shift = call i256 @llvm.usub.sat(i256 128, i256 $d.zeros)",
+            "$d.top = lshr i256 $d.size, $d.shift",
+            "$d.back = shl i256 $d.top, $d.shift",
+            "$d.lost = icmp ne i256 $d.back, $d.size",
+            "$d.mark = zext i1 $d.lost to i256",
+            "$d.marked = or i256 $d.top, $d.mark",
+            "$d.narrow = trunc i256 $d.marked to i128",
+            f"$d.digits = uitofp i128 $d.narrow to {working}",
+            # Scale by half the power and then double, since 2^128 does not fit.
+            "$d.power = shl i256 1, $d.shift",
+            "$d.wide_half = lshr i256 $d.power, 1",
+            "$d.half = trunc i256 $d.wide_half to i128",
+            f"$d.factor = uitofp i128 $d.half to {working}",
+            f"$d.once = fmul {working} $d.digits, $d.factor",
+            f"$d.twice = fadd {working} $d.once, $d.once",
+            "$d.fits = icmp eq i256 $d.shift, 0",
+            f"$d.scaled = select i1 $d.fits, {working} $d.digits, {working} $d.twice",
+            f"$d.flipped = fneg {working} $d.scaled",
+            f"$d.signed = select i1 $d.negative, {working} $d.flipped, {working} $d.scaled",
+            f"$d = {'fptrunc' if type is F16 else 'bitcast'} {working} $d.signed to $r",
+        ]
+    )
 
 
 def _saturate_wide(type: Type, signed: bool) -> str:

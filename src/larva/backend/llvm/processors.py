@@ -53,15 +53,19 @@ def choose_processor(target: Target, cpu: str) -> Processor:
         triple, name, features = host()
         if not triple.startswith(_TRIPLE_STARTS[target.arch]):
             return _generic(target)
-        return Processor(name if name in _NAMES[target.arch].split() else _generic(target).name, features)
+        return Processor(name if name in names_for(target) else _generic(target).name, features)
     if cpu == "generic":
         return _generic(target)
-    names = _NAMES[target.arch].split()
+    names = names_for(target)
     if cpu not in names:
         similar = closest(cpu, ["generic", "native", *names])
         hint = f"did you mean `{similar}`?" if similar else "choose from generic, native, " + ", ".join(names)
         raise LarvaError(f"unknown CPU `{cpu}` for {target.name}; {hint}")
     return Processor(cpu, tuning="generic" if cpu.startswith("x86-64") else None)
+
+
+def names_for(target: Target) -> list[str]:
+    return _NAMES[target.arch].split()
 
 
 def _generic(target: Target) -> Processor:
