@@ -6,6 +6,8 @@ import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`
 import os
 import sys
 
+from larva.toolchain.files import remove_temporaries
+
 _STOPS = (_signal.SIGINT, _signal.SIGTERM) + (() if sys.platform == "win32" else (_signal.SIGHUP,))
 _received: list[int] = []
 
@@ -19,6 +21,7 @@ def unwind_on_stop() -> None:
 
 def finish_stopping() -> None:
     """End by the signal that arrived, if one did: only then does a shell's loop, or Make, stop too."""
+    remove_temporaries()
     if _received and sys.platform != "win32":
         _signal.signal(_received[0], _signal.SIG_DFL)
         os.kill(os.getpid(), _received[0])

@@ -6,6 +6,7 @@ import os
 import sys
 
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+_temporaries: set[str] = set()
 
 
 def read_file(path: str) -> bytes:
@@ -25,6 +26,7 @@ def replace_files(files: list[tuple[str, bytes, bool]]) -> None:
         for path, data, executable in files:
             temporary = os.path.join(os.path.dirname(path), f".larva-{os.urandom(6).hex()}")
             staged.append((temporary, path))
+            _temporaries.add(temporary)
             write_new_file(temporary, data, executable)
         for temporary, path in staged:
             os.replace(temporary, path)
@@ -34,6 +36,8 @@ def replace_files(files: list[tuple[str, bytes, bool]]) -> None:
         if isinstance(error, OSError):
             error.filename = path
         raise
+    finally:
+        _temporaries.difference_update(temporary for temporary, _ in staged)
 
 
 def remove(path: str) -> None:
@@ -47,6 +51,12 @@ def remove(path: str) -> None:
             os.unlink(path)
     except OSError:
         pass  # gone already, or in use on Windows
+
+
+def remove_temporaries() -> None:
+    """For a process that was interrupted, perhaps in the middle of making or removing one."""
+    for path in list(_temporaries):
+        remove(path)
 
 
 def temporary_root() -> str:
@@ -65,11 +75,13 @@ class Scratch:
 
     def __enter__(self) -> Scratch:
         self.folder = os.path.join(temporary_root(), f"larva-{os.urandom(6).hex()}")
+        _temporaries.add(self.folder)
         os.mkdir(self.folder, 0o700)
         return self
 
     def __exit__(self, *exception: object) -> None:
         remove(self.folder)
+        _temporaries.discard(self.folder)
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
