@@ -26,7 +26,8 @@ _PORTABLE_FILES = {
     "brainfuck/streams.c": "bf_put bf_write bf_get",
     "brainfuck/tape.c": "bf_tape bf_start bf_off_tape",
     "heap/collector.c": (
-        "heap allocate allocate_zeroed remember native_blocks gc_collect gc_collection_count gc_object_count"
+        "heap allocate allocate_zeroed allocate_destructible remember native_blocks "
+        "gc_collect gc_collection_count gc_object_count"
     ),
     "text/compare.c": "common_prefix equal_bytes",
     "text/count_byte.c": "count_byte",
@@ -92,6 +93,10 @@ class Runtime:
         }
         if not libc or target.os == "windows":
             self._files.update(dict.fromkeys(_BYTE_FUNCTIONS, "bytes.c"))
+
+    def symbols(self) -> list[str]:
+        """Those that `source_of` knows."""
+        return list(self._files)
 
     def source_of(self, symbol: str) -> str | None:
         """The file that defines a symbol which no root does."""

@@ -15,11 +15,11 @@ enum shape { NODE, REFERENCES, PAIRS, TRIPLES, BYTES, WIDE, SHAPES };
 #define BODY offsetof(Object, body)
 static const Descriptor classes[SHAPES] = {
     [NODE] = {BODY + 3 * 8, 0, 7 << BODY / WORD, 0, 0, NULL},
-    [REFERENCES] = {BODY, WORD, 0, 8, 1, (const uint32_t[]){0, 1, 0}},
-    [PAIRS] = {BODY, 2 * WORD, 0, 8, 1, (const uint32_t[]){0, 1, WORD}},
-    [TRIPLES] = {BODY, 3 * WORD, 0, 8, 1, (const uint32_t[]){0, 2, 0, 2 * WORD}},
-    [BYTES] = {BODY, 1, 0, 8, 1, NULL},
-    [WIDE] = {BODY + WIDE_WORDS * WORD, 0, 1 << BODY / WORD, 0, 1,
+    [REFERENCES] = {BODY, WORD, 0, 8, 0, (const uint32_t[]){0, 1, 0}},
+    [PAIRS] = {BODY, 2 * WORD, 0, 8, 0, (const uint32_t[]){0, 1, WORD}},
+    [TRIPLES] = {BODY, 3 * WORD, 0, 8, 0, (const uint32_t[]){0, 2, 0, 2 * WORD}},
+    [BYTES] = {BODY, 1, 0, 8, 0, NULL},
+    [WIDE] = {BODY + WIDE_WORDS * WORD, 0, 1 << BODY / WORD, 0, 0,
               (const uint32_t[]){2, BODY + 100 * WORD, BODY + 199 * WORD, 0}},
 };
 

@@ -100,7 +100,10 @@ class Collector:
             size = code.binary(ops.ADD, size, constant(I64, cls.layout.size + GRANULE_SIZE - 1))
             size = code.binary(ops.AND, size, constant(I64, -GRANULE_SIZE))
         is_small = size.op is ops.CONST and size.data <= _LARGEST_ZEROED_INLINE
-        if new.op is ops.NEW and not is_small:
+        if cls.destructor:
+            destroy = address_of(self.paths.destroyer(cls.destructor))
+            memory = code.call(self.paths.allocate_destructible(), size, destroy)
+        elif new.op is ops.NEW and not is_small:
             memory = code.call(self.paths.allocate_zeroed(), size)
         else:
             memory = code.call(self.paths.allocate(self._inlines(code)), size)

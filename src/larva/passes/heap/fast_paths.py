@@ -7,6 +7,7 @@ from larva.ir import (
     I32,
     I64,
     PTR,
+    REF,
     Block,
     Builder,
     Function,
@@ -69,6 +70,19 @@ class FastPaths:
 
     def allocate_zeroed(self) -> Function:
         return self._module.add_function("larva_allocate_zeroed", c_signature((I64,), PTR))
+
+    def allocate_destructible(self) -> Function:
+        return self._module.add_function("larva_allocate_destructible", c_signature((I64, PTR), PTR))
+
+    def destroyer(self, destructor: Function) -> Function:
+        """The destructor as a function that the collector's C can call."""
+        function = self._module.add_function("$destroy." + destructor.name, c_signature((PTR,)))
+        if not function.blocks:
+            code = Builder(function)
+            code.call(destructor, code.emit(ops.BITCAST, REF, list(function.parameters)))
+            code.ret()
+            code.finish()
+        return function
 
     def barrier(self, inline: bool) -> Function:
         """Takes the address that a reference was stored at, which need not be in the heap. It calls nothing."""

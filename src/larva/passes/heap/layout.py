@@ -41,14 +41,13 @@ def describe(module: Module, cls: Class, descriptor: Global, pointer_size: int) 
     element_references = sorted(cls.element.references) if cls.element else []
     mask = sum(1 << offset // pointer_size for offset in set(cls.layout.references) if offset < 64 * pointer_size)
     beyond_mask = sorted(offset for offset in cls.layout.references if offset >= 64 * pointer_size)
-    has_offsets = bool(beyond_mask or element_references)
     fields = (
         _numbers((cls.layout.size if element_size else object_size(cls), element_size), 4)
         + _numbers((mask,), 8)
-        + _numbers((cls.length_offset if cls.element else 0, bool(element_size) or has_offsets), 4)
+        + _numbers((cls.length_offset if cls.element else 0,), 4)
     )
     descriptor.data = fields.ljust(DESCRIPTOR_SIZE, b"\0") + descriptor.data[DESCRIPTOR_SIZE:]
-    if has_offsets:
+    if beyond_mask or element_references:
         lists = _numbers((len(beyond_mask), *beyond_mask, len(element_references), *element_references), 4)
         offsets = Global(descriptor.name + "$references", Layout(len(lists), 4), lists, constant=True)
         descriptor.addresses[_OFFSETS_FIELD] = module.add_global(offsets)

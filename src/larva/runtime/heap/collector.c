@@ -5,6 +5,7 @@
 #include "holes.h"
 #include "mark.h"
 
+#include "destructors.h"
 #include "diagnostics.h"
 
 enum {
@@ -20,7 +21,7 @@ static struct {
     size_t threshold;       // and make it a major collection if more than this is occupied
     size_t live;            // occupied after the last major collection
     uint64_t since_major;   // bytes allocated
-    int quiet_collections;  // in a row, that found next to nothing alive
+    int calm;               // rises with each collection in a row that finds next to nothing alive
     uint64_t stress_countdown;
 } policy;
 
@@ -37,12 +38,12 @@ static size_t work_done(void) { return work.objects + 2 * work.cards + work.stac
 // noticeable share of what allocating does, and shrinks again once it has not for a while.
 static void resize_nursery(size_t promoted) {
     size_t bytes_per_unit = young_bytes / (work_done() + promoted / 512 + 1);
-    policy.quiet_collections = bytes_per_unit > 4096 ? policy.quiet_collections + 1 : 0;
+    policy.calm = bytes_per_unit > 65536 ? policy.calm + 2 : bytes_per_unit > 4096 ? policy.calm + 1 : 0;
     if (bytes_per_unit < 1024) {
         policy.nursery *= bytes_per_unit < 128 ? 4 : 2;
-    } else if (policy.quiet_collections == 4) {
+    } else if (policy.calm >= 4) {
         policy.nursery /= 2;
-        policy.quiet_collections = 0;
+        policy.calm = 0;
     }
     policy.nursery = larger(SMALLEST_NURSERY, smaller(policy.nursery, nursery_limit()));
     if (switches.nursery) policy.nursery = (size_t)switches.nursery;
@@ -70,6 +71,7 @@ static void collect_minor(void *stack_top) {
     gather_stacks(&marker, stack_top, false);
     visit_roots(&marker);
     visit_dirty_cards(marker);
+    if (mortals.find_due) mortals.find_due(&marker, false);
     for (size_t i = 0; i < space.young_count; i++) {
         review_page(tables.young_pages[i]);
         if (switches.verify || switches.quarantine) poison_page(tables.young_pages[i]);
@@ -87,6 +89,7 @@ static void collect_major(void *stack_top) {
     memset(tables.marks, 0, space.pages_reached * WORDS_PER_PAGE * sizeof(Marks));
     memset(tables.cards, YOUNG, space.pages_reached * CARDS_PER_PAGE);
     visit_roots(&marker);
+    if (mortals.find_due) mortals.find_due(&marker, true);
     for (size_t page = 0; page < space.pages_reached; page++) {
         bool was_free = has_bit(tables.free, page);
         tables.pages[page].is_spent = false;
@@ -121,13 +124,24 @@ static NOINLINE void collect_above_here(bool major) {
     if (switches.quarantine && furthest > 2 * occupied_bytes + QUARANTINE_SIZE) rewind_to(0);
 }
 
+// Compiled code moves `larva_heap.cursor`, so each entry point first copies that to the small stream, and ends here.
+static void publish_hole(void) {
+    larva_heap.cursor = small.cursor;
+    larva_heap.limit = switches.stress ? small.cursor : small.limit;
+}
+
 // Puts the registers that calls preserve on the stack, where they are scanned with the rest.
 static NOINLINE void collect(bool major) {
 #ifndef __wasm__
     __builtin_unwind_init();
 #endif
     collect_above_here(major);
-    __asm__ volatile("");  // no tail call, which would restore them first
+    if (mortals.destroy_due) {
+        publish_hole();
+        mortals.destroy_due();
+        small.cursor = larva_heap.cursor;
+        stop_allocating();
+    }
 }
 
 // An old heap that stopped growing is still looked at now and then, in case the program has let go of it.
@@ -146,8 +160,9 @@ static COLD void start(void) {
 // The gaps widen with the heap and the stack, so that a large program slows down by a bounded factor.
 static void stress(void) {
     if (policy.stress_countdown--) return;
+    size_t size = (size_t)old_count + occupied_bytes / 64 + work.stack_words / 8;
+    policy.stress_countdown = larger((size_t)switches.stress - 1, size / 256);
     collect(is_major_due() || larva_gc_collection_count() % 8 == 7);
-    policy.stress_countdown = larger(switches.stress - 1, (old_count + occupied_bytes / 64 + work.stack_words / 8) / 256);
 }
 
 INLINE char *cleared(char *object, size_t size, bool zeroed) { return object && zeroed ? memset(object, 0, size) : object; }
@@ -169,11 +184,6 @@ static NOINLINE char *allocate_from_new_pages(uint64_t size, bool zeroed) {
         if (collected) out_of_memory();
         collect(collected = true);
     }
-}
-
-static void publish_hole(void) {
-    larva_heap.cursor = small.cursor;
-    larva_heap.limit = switches.stress ? small.cursor : small.limit;
 }
 
 INLINE void *allocate(uint64_t size, bool zeroed) {

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t element_size;  // 0 if there are none
     uint64_t references;    // bit i is set if word i is a reference
     uint32_t length_offset;
-    uint32_t is_irregular;  // it has elements or `offsets`
+    uint32_t unused;
     // NULL, or two lists, each after its count: the references that lie beyond `references`, and an element's.
     const uint32_t *offsets;
 } Descriptor;
@@ -41,6 +41,8 @@ extern char *larva_native_blocks;
 // The size is a whole number of granules.
 void *larva_allocate(uint64_t size);
 void *larva_allocate_zeroed(uint64_t size);
+// Zeroed too. `destroy` is called on the object some time after its death.
+void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object));
 // The write barrier for a block of memory.
 void larva_remember(void *start, uint64_t size);
 

@@ -15,7 +15,6 @@ static const Descriptor block_class = {
     .element_size = GRANULE_SIZE,
     .references = 1 << offsetof(Block, next) / sizeof(void *),
     .length_offset = offsetof(Block, length),
-    .is_irregular = true,
 };
 
 static void link_after(Block *previous, Block *next) {

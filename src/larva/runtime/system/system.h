@@ -49,10 +49,10 @@ INLINE uint64_t environment_number(const char *name, uint64_t fallback) {
 INLINE bool is_guarded(uintptr_t address) { return address - (uintptr_t)larva_guard.start < larva_guard.size; }
 
 INLINE _Noreturn void panic_unbound(const char *library, const char *symbol, bool library_found, const char *detail) {
-    larva_begin_panic(library_found ? "cannot find function '" : "cannot load the library for function '");
-    larva_report(symbol);
-    larva_report(library_found ? "' in library '" : "': '");
-    larva_report(library);
+    larva_begin_panic(library_found ? "cannot find function '" : "cannot load library '");
+    larva_report(library_found ? symbol : library);
+    larva_report(library_found ? "' in library '" : "' for function '");
+    larva_report(library_found ? library : symbol);
     larva_report("'");
     if (detail) {
         larva_report(" (");

@@ -1,0 +1,88 @@
+// Objects whose class has a destructor. A collection that finds one dead keeps it, and what it points to, for one more
+// round; its destructor runs as soon as that collection is over.
+
+typedef struct {
+    char *object;
+    void (*destroy)(void *object);
+    bool is_due;
+} Mortal;
+
+// The list is itself an object, but one that the collector does not look into.
+typedef struct {
+    const Descriptor *descriptor;
+    uint32_t capacity;
+    Mortal entries[];
+} MortalList;
+
+// The entries come in three runs: old, due and young.
+static struct {
+    MortalList *list;
+    size_t old_end, due_end, count;
+    bool is_destroying;
+    // Set by the first registration, so that other programs link none of this.
+    void (*find_due)(Marker *marker, bool major);
+    void (*destroy_due)(void);
+} mortals;
+
+static void find_due(Marker *marker, bool major) {
+    Mortal *entries = mortals.list->entries;
+    size_t alive = major ? 0 : mortals.old_end;
+    for (size_t i = alive; i < mortals.count; i++) {
+        Mortal entry = entries[i];
+        entries[i].is_due |= !is_marked(offset_of(entry.object));
+        if (entries[i].is_due) continue;
+        entries[i] = entries[alive];
+        entries[alive++] = entry;
+    }
+    mortals.old_end = alive;
+    mortals.due_end = mortals.count;
+    reserve_entries(marker);
+    visit(marker, (char *)mortals.list);
+    for (size_t i = alive; i < mortals.count; i++) {
+        reserve_entries(marker);
+        visit(marker, entries[i].object);
+    }
+    marker->top = drain(*marker);
+}
+
+static void destroy_due(void) {
+    if (mortals.is_destroying) return;
+    mortals.is_destroying = true;
+    while (mortals.due_end > mortals.old_end) {
+        Mortal *entries = mortals.list->entries, due = entries[--mortals.due_end];
+        entries[mortals.due_end] = entries[--mortals.count];
+        due.destroy(due.object);
+    }
+    mortals.is_destroying = false;
+}
+
+static void grow_mortal_list(void) {
+    static const Descriptor list_class = {
+        .size = sizeof(MortalList),
+        .element_size = sizeof(Mortal),
+        .length_offset = offsetof(MortalList, capacity),
+    };
+    if (mortals.count > INT32_MAX / 2) out_of_memory();
+    uint32_t capacity = (uint32_t)larger(64, 2 * mortals.count);
+    MortalList *list = larva_allocate(sizeof *list + (uint64_t)capacity * sizeof(Mortal));
+    *list = (MortalList){&list_class, capacity};
+    if (mortals.count >= capacity) return;  // destructors ran meanwhile, and made more entries
+    if (mortals.list) memcpy(list->entries, mortals.list->entries, mortals.count * sizeof(Mortal));
+    mortals.list = list;
+    mortals.find_due = find_due;
+    mortals.destroy_due = destroy_due;
+}
+
+void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object)) {
+    for (;;) {
+        while (!mortals.list || mortals.count == mortals.list->capacity) grow_mortal_list();
+        char *object = larva_allocate_zeroed(size);
+        if (mortals.count < mortals.list->capacity) {
+            mortals.list->entries[mortals.count++] = (Mortal){object, destroy, false};
+            return object;
+        }
+        // Destructors filled the list during the allocation. The memory is left as an object that nothing refers to.
+        static const Descriptor filler = {.size = GRANULE_SIZE};
+        for (size_t at = 0; at < size; at += GRANULE_SIZE) *(const Descriptor **)(object + at) = &filler;
+    }
+}
