@@ -30,7 +30,8 @@ def compiler_helpers(target: Target, beside_c_library: bool) -> Supplier:
     def supply(symbol: str) -> Recipe | None:
         if symbol in _ROUND_EVEN:
             return clang.c_recipe(os.path.join(SUPPORT_FOLDER, "round_even.c"), target, ())
-        if beside_c_library and (not symbol.startswith("__") or "_chk_" in symbol + "_"):
+        is_arithmetic = symbol.startswith(("__fix", "__float")) or (symbol.startswith("__") and symbol[-1].isdigit())
+        if beside_c_library and not is_arithmetic:
             return None
         if target.os != "wasi" and symbol.startswith(_TRANSCENDENTAL) and not symbol.endswith("f128"):
             return None
