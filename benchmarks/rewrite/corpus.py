@@ -6,6 +6,7 @@ same, the profile must show that code ran, and the size must be within the limit
 or if fewer than 95 of the 100 pass.
 """
 
+# ruff: noqa: E501 (a command reads best on one line)
 import shutil
 import subprocess
 import sys

@@ -24,6 +24,7 @@ STYLES = {
     "static-pie": ["-static-pie"],
     "unoptimised": ["-O0"],
     "marked": ["-fcf-protection=full", "-fno-plt", "-Wl,-z,pack-relative-relocs"],
+    "no unwind tables": ["-fno-asynchronous-unwind-tables"],
     "small": ["-Os", "-Wl,-z,noseparate-code"],
 }
 

@@ -211,6 +211,8 @@ class Binary:
             return "it has a writable and executable segment, so its code may change as it runs"
         if any(name.startswith((".gopclntab", ".go.buildinfo", ".note.go.")) for name in self.section_names):
             return "it is a Go program, whose runtime finds stack frames by the addresses of the original code"
+        if any(symbol.name == "caml_frametable" for symbol in self.symbols + self.dynamic_symbols):
+            return "it is an OCaml program, whose runtime finds stack frames by the addresses of the original code"
         if soname.startswith(("ld-linux", "ld-musl")):
             return "it is the dynamic loader"
         if self.is_library and any(name == "libc.so" or name.startswith("libc.musl") for name in self.needed):

@@ -84,6 +84,7 @@ _is_relative = attrgetter("is_ip_rel_memory_operand")
 _LOADS_ADDRESS = (Code.LEA_R64_M, Code.LEA_R32_M)
 _LOADS_NUMBER = (Code.MOV_R32_IMM32, Code.MOV_RM64_IMM32)
 _LOCK = b"\xf0"
+_POPS = tuple(prefix + bytes([opcode]) for prefix in (b"", b"\x41") for opcode in range(0x58, 0x60))
 _immediate_sizes: dict[int, int] = {}
 
 
@@ -219,4 +220,6 @@ def measure(data: bytes, start: int) -> int:
             reach = max(reach, instruction.near_branch_target)
         if kind in NEVER_CONTINUES and end > reach:
             break
+        if kind == CALL and instruction.near_branch_target == end and not data.startswith(_POPS, end - start):
+            break  # it calls the next function, which does not return
     return end

@@ -66,7 +66,7 @@ class Image:
 
         is_near = self._matching_offset - len(data) <= _MOST_PADDING
         shift = (self._matching_offset if is_near else elf.align(len(data), elf.PAGE)) - self.base
-        loads = []
+        loads: list[Segment] = []
         for group, sections in linker.groups.items():
             low, high = sections[0].address, sections[-1].address + sections[-1].size
             if group == BSS:

@@ -13,7 +13,6 @@ from html import escape
 from larva.rewrite.profile import Profile, ProfiledBlock, ProfiledFunction
 
 _MOST_BLOCKS = 120  # in one graph; the coldest are left out
-_OPEN_GRAPHS = 3
 _ROW, _BOX_HEIGHT, _BOX_WIDTH, _LANE = 36, 22, 620, 11
 
 _STYLE = """
@@ -26,7 +25,7 @@ h1 { font-size: 1.5rem; margin: 0; overflow-wrap: anywhere } h2 { font-size: 1.1
 summary { cursor: pointer } summary:hover, details[open] > summary { background: #8882 }
 .head, .place, .note { color: var(--faint) } .note { margin: .5rem } .warning { color: var(--hot) }
 .share { background: linear-gradient(to right, #d9480f66 var(--share), transparent var(--share)) }
-code { overflow-wrap: anywhere } .graph { overflow-x: auto; padding: 1rem 0; text-align: center }
+code { overflow-wrap: anywhere } .graph { max-height: 60vh; overflow: auto; padding: 1rem 0; text-align: center }
 svg text { font: 12px ui-monospace, monospace; fill: currentColor; white-space: pre }
 rect { fill: var(--hot); stroke: var(--faint) } rect.hot { stroke: var(--hot); stroke-width: 2.5 }
 .edge { fill: none; stroke: var(--faint); marker-end: url(#cold) }
@@ -68,9 +67,7 @@ def render_page(profile: Profile) -> str:
             f"<span>{function.calls:,}</span><span><code>{escape(function.name)}</code>{place}</span>"
         )
         if function.instructions:
-            parts.append(
-                f"<details{' open' * (rank < _OPEN_GRAPHS)}><summary>{cells}</summary>{_graph(function)}</details>"
-            )
+            parts.append(f"<details{' open' * (rank == 0)}><summary>{cells}</summary>{_graph(function)}</details>")
         else:
             parts.append(f'<div class="row">{cells}</div>')
     if profile.uncounted:

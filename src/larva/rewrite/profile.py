@@ -36,7 +36,7 @@ class Uncounted(NamedTuple):
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.address:#x} {printable(self.name) + ' ' if self.name else ''}({self.size:,} bytes): {printable(self.reason)}"
+        return printable(f"{self.address:#x} {self.name}".rstrip() + f" ({self.size:,} bytes): {self.reason}")
 
 
 def printable(text: str) -> str:

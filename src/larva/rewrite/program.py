@@ -15,6 +15,7 @@ from larva.rewrite.binary import Binary
 from larva.rewrite.code import CALL, KIND, NEVER_CONTINUES, PADDING, Function, measure, skip_padding
 from larva.rewrite.frames import read_frames
 from larva.rewrite.progress import Progress
+from larva.rewrite.sweep import sweep
 
 _LONGEST_UNDESCRIBED = 1 << 18
 _MOST_LABEL_BASES = 64
@@ -30,7 +31,9 @@ class Program:
         self._symbols = [s for s in binary.defined_symbols() if self._range_end(s.value) and s.type != elf.STT_TLS]
 
         self._add_described_functions(progress)
-        self._add_reached_functions([*binary.start_addresses(), *roots])
+        roots = [*binary.start_addresses(), *roots, *(s.value for s in self._symbols if s.type == elf.STT_FUNC)]
+        self._add_swept_functions(roots)
+        self._add_reached_functions(roots)
         self._add_gaps()
         self._name_functions()
         self.jumped_into: set[int] = set()  # targets of direct branches from another function
@@ -80,6 +83,19 @@ class Program:
             self._decode(function)
             progress((function.end - self._low) / (self._high - self._low))
 
+    def _free_stretches(self) -> list[tuple[int, int]]:
+        starts = {start for start, _ in self.binary.code_ranges}.union(f.padded_end for f in self.functions)
+        return [(start, start + room) for start in sorted(starts) if (room := self._room(start))]
+
+    def _add_swept_functions(self, roots: list[int]) -> None:
+        """Where tables describe most of the code, the rest is often data. Where they do not, it is the program."""
+        stretches = self._free_stretches()
+        undescribed = sum(end - start for start, end in stretches)
+        if self.binary.sections and undescribed > sum(function.end - function.start for function in self.functions):
+            self.functions += sweep(self.binary, stretches, self.functions, roots)
+            self.functions.sort(key=lambda function: function.start)
+            self._starts = [function.start for function in self.functions]
+
     def _add_reached_functions(self, work: list[int]) -> None:
         """Add the code that no table describes but that known code calls, jumps to or runs into."""
 
@@ -91,7 +107,6 @@ class Program:
                 if function.falls_off_end():
                     work.append(function.padded_end)
 
-        work += [symbol.value for symbol in self._symbols if symbol.type == elf.STT_FUNC]
         for function in self.functions:
             follow(function)
         while work:
@@ -115,14 +130,13 @@ class Program:
 
     def _add_gaps(self) -> None:
         """Cover what is left. It may be data, but if it is code, its jumps into moved functions must arrive."""
-        starts = [start for start, _ in self.binary.code_ranges] + [f.padded_end for f in self.functions]
-        for start in sorted(set(starts)):
-            data = self.binary.view(start)[: self._room(start)]
+        for start, end in self._free_stretches():
+            data = self.binary.read(start, end - start)
             if any(data[skip_padding(data, start) - start :]):
-                gap = Function(start, start + len(data))
+                gap = Function(start, end)
                 gap.is_gap = True
                 gap.reason = "no unwind entry, symbol or direct call shows that it is code"
-                gap.decode(bytes(data))
+                gap.decode(data)
                 self._insert(gap)
 
     def _name_functions(self) -> None:
@@ -136,6 +150,9 @@ class Program:
                 continue
             if symbol.type == elf.STT_OBJECT:
                 function.reason = function.reason or f"it holds the data `{symbol.name}`"
+            elif function.frame is None and symbol.name.startswith("Builtins_"):
+                function.name = function.name or symbol.name
+                function.reason = "V8 finds the frames of its built-in functions by their addresses"
             elif symbol.value == function.start:
                 function.name = function.name or symbol.name
             elif symbol.type != elf.STT_NOTYPE or symbol.binding != elf.STB_LOCAL:
@@ -172,7 +189,7 @@ class Program:
                     self.jumped_into.add(target)
                 elif target not in boundaries:
                     keep(target, "a jump lands inside the instruction around {:#x}")
-                elif kind == CALL and target == function.addresses[index + 1]:
+                elif kind == CALL and target == function.addresses[index + 1] != end:
                     keep(target, "it reads its own address with a call to {:#x}")
             for target in function.accessed:
                 keep(target, "its bytes at {:#x} are used as data")

@@ -77,5 +77,5 @@ class Sources:
             numbers.append(self._file_numbers[path])
         for entry in program.get_entries():
             if state := entry.state:
-                place = (0, 0) if state.end_sequence or not state.line else (numbers[state.file], state.line)
-                self._rows.append((state.address, not state.end_sequence, *place))
+                file, line = (0, 0) if state.end_sequence or not state.line else (numbers[state.file], state.line)
+                self._rows.append((state.address, not state.end_sequence, file, line))

@@ -72,7 +72,8 @@ int main(int count, char **arguments) {
     for (int i = 0; i < 3; i++) raise(SIGUSR1);
     int numbers[] = {2, 1};
     qsort(numbers, 2, sizeof *numbers, compare);
-    printf("%ld %u %u %d %d\n", total, by_pointers("70615243338"), by_differences("01234567778"), numbers[0], pointer == pointed);
+    printf("%ld %d %d\n", total, numbers[0], pointer == pointed);
+    printf("%u %u\n", by_pointers("70615243338"), by_differences("01234567778"));
     volatile int round = setjmp(escape);
     if (round < 5) jumps_out(round + 1);
 

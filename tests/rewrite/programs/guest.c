@@ -26,6 +26,7 @@ void on_many(int a, int b, int c, int d, int e, int f, int g, int h, double x) {
 }
 
 void clobber(void) {
-    __asm__ volatile(".irp r, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11; xor %%\\r, %%\\r; .endr; pxor %%xmm9, %%xmm9" ::: "memory");
+    __asm__ volatile(".irp r, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11; xor %%\\r, %%\\r; .endr\n"
+                     "pxor %%xmm9, %%xmm9" ::: "memory");
     printf("clobbered\n");
 }

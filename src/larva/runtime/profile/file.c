@@ -162,7 +162,8 @@ static const char *chosen_name(char **environment) {
     static const char prefix[] = "LARVA_PROFILE=";
     enum { LENGTH = sizeof prefix - 1 };
     for (; environment && *environment; environment++) {
-        if (common_length(*environment, prefix, LENGTH) == LENGTH && (*environment)[LENGTH]) return *environment + LENGTH;
+        const char *entry = *environment;
+        if (common_length(entry, prefix, LENGTH) == LENGTH && entry[LENGTH]) return entry + LENGTH;
     }
     return larva_settings.file_name;
 }

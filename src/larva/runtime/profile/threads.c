@@ -46,7 +46,8 @@ static bool find_registry(void) {
 static bool prepare_process(void) {
     if (!PROCESS->is_prepared) {
         CALL(SYS_MADVISE, larva_owners, MOST_SLOTS * CHUNK, MADV_NOHUGEPAGE);
-        PROCESS->is_prepared = CALL(SYS_MADVISE, larva_owners, MOST_SLOTS * CHUNK, MADV_WIPEONFORK) == 0 && find_registry();
+        bool is_wiped = CALL(SYS_MADVISE, larva_owners, MOST_SLOTS * CHUNK, MADV_WIPEONFORK) == 0;
+        PROCESS->is_prepared = is_wiped && find_registry();
     }
     return PROCESS->is_prepared;
 }
