@@ -184,12 +184,6 @@ def test_a_library_exports_only_what_it_says(build, target):
     assert [name for name in exports if name not in ("memory", "_initialize")] == ["größe"]
 
 
-def test_llvms_own_names_are_refused():
-    module = parse('declare @"llvm.trap"()\nfunction @f() {\nstart:\n  call @"llvm.trap"()\n  return\n}')
-    with pytest.raises(LarvaError, match="cannot be the name"):
-        generate(module, Settings(LINUX, 0))
-
-
 @pytest.mark.parametrize(("target", "cpu"), [("linux-x64", "haswel"), ("linux-x64", "i386"), ("wasm", "haswell")])
 def test_an_unknown_processor_is_an_error(target, cpu):
     with pytest.raises(LarvaError, match=f"unknown CPU `{cpu}`"):

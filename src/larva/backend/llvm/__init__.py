@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from larva.backend.llvm.library import Compilation
-from larva.backend.llvm.module_text import module_text
+from larva.backend.llvm.flags import clang_flags
+from larva.backend.llvm.module_text import ModuleWriter
+from larva.backend.llvm.partition import partition, whole
 from larva.backend.llvm.processors import choose_processor
 from larva.source import LarvaError
 
@@ -15,41 +16,57 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from larva.backend import Settings
+    from larva.backend.llvm.library import Compilation
     from larva.ir import Module
 
     Timed = Callable[[str], AbstractContextManager[object]]
 
+# llvmlite's LLVM checks its own assertions. Past this much text clang's, which does not, is worth starting a process.
+_MAX_TEXT_IN_PROCESS = 16_000
+
 
 def generate(module: Module, settings: Settings, timed: Timed) -> list[bytes]:
     """The object files of an expanded module."""
-    processor = choose_processor(settings.target, settings.cpu)
     with timed("write LLVM IR"):
-        text = module_text(module, settings, processor)
-    with Compilation(settings, processor) as compilation:
-        with timed("parse LLVM IR"):
-            compilation.parse(text)
-        with timed("optimise"):
-            compilation.optimize()
-        if settings.dump_folder is not None:
-            _dump(compilation, settings.dump_folder, module.name)
-        with timed("emit code"):
-            return [compilation.object_file()]
+        writer = ModuleWriter(module, settings, choose_processor(settings.target, settings.cpu))
+        may_split = settings.run_clang and not (settings.one_object or settings.debug)
+        parts = partition(writer.uses, inlines=settings.optimization > 0) if may_split else [whole(writer.uses)]
+        texts = [writer.text(part) for part in parts]
+    if settings.dump_folder is not None:
+        _dump(writer, settings.dump_folder, module.name)
+    with timed("LLVM"):
+        if settings.run_clang and sum(map(len, texts)) > _MAX_TEXT_IN_PROCESS:
+            return settings.run_clang(clang_flags(settings, writer.processor), texts)
+        return [_in_process(writer, text, lambda compilation: compilation.object_file()) for text in texts]
 
 
 def emit_text(module: Module, settings: Settings, kind: str) -> str:
     """The optimised LLVM IR if `kind` is "llvm", or the assembly if it is "asm"."""
-    processor = choose_processor(settings.target, settings.cpu)
-    with Compilation(settings, processor) as compilation:
-        compilation.parse(module_text(module, settings, processor))
+    writer = ModuleWriter(module, settings, choose_processor(settings.target, settings.cpu))
+    return _listing(writer, kind).decode(errors="replace")
+
+
+def _in_process(writer: ModuleWriter, text: bytes, finish: Callable[[Compilation], bytes]) -> bytes:
+    from larva.backend.llvm.library import Compilation
+
+    with Compilation(writer.settings, writer.processor) as compilation:
+        compilation.parse(text)
         compilation.optimize()
-        return (compilation.text() if kind == "llvm" else compilation.assembly()).decode(errors="replace")
+        return finish(compilation)
 
 
-def _dump(compilation: Compilation, folder: str, name: str) -> None:
+def _listing(writer: ModuleWriter, kind: str) -> bytes:
+    text = writer.text(whole(writer.uses))
+    return _in_process(
+        writer, text, lambda compilation: compilation.text() if kind == "llvm" else compilation.assembly()
+    )
+
+
+def _dump(writer: ModuleWriter, folder: str, name: str) -> None:
     try:
         os.makedirs(folder, exist_ok=True)
-        for suffix, content in ((".ll", compilation.text()), (".s", compilation.assembly())):
+        for suffix, kind in ((".ll", "llvm"), (".s", "asm")):
             with open(os.path.join(folder, os.path.basename(name) + suffix), "wb") as stream:
-                stream.write(content)
+                stream.write(_listing(writer, kind))
     except OSError as error:
         raise LarvaError(f"cannot write to {folder}: {error.strerror}") from None

@@ -75,7 +75,8 @@ class FunctionWriter:
         self._label = ""  # of the LLVM block being written: each guard starts a new one
         self._loopable: set[Instr] | None = None
 
-    def write(self, linkage: str, attributes: str) -> str:
+    def write(self, attributes: str) -> str:
+        """The definition, from after its linkage."""
         function, names, lines = self._function, self._names, self._lines
         header = self._header()
         for slot in function.slots:
@@ -105,7 +106,7 @@ class FunctionWriter:
             last_labels[block] = self._label
         for block, position in joins:
             lines[position] = self._phis(block, last_labels)
-        return "\n".join([f"define {linkage}{header} {attributes} {{", "b0:", *self._allocas, *lines, *self._cold, "}"])
+        return "\n".join([f"{header} {attributes} {{", "b0:", *self._allocas, *lines, *self._cold, "}"])
 
     def _header(self) -> str:
         function, symbol = self._function, self._module.symbol(self._function)

@@ -14,6 +14,7 @@ from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p
 import llvmlite  # type: ignore[import-untyped]
 from llvmlite.utils import get_library_name  # type: ignore[import-untyped]
 
+from larva.backend.llvm.flags import LLVM_OPTIONS, relocation_model
 from larva.source import LarvaError
 
 TYPE_CHECKING = False
@@ -23,15 +24,12 @@ if TYPE_CHECKING:
     from larva.backend import Settings
     from larva.backend.llvm.processors import Processor
 
-_OPTIONS = (
-    b"-disable-auto-upgrade-debug-info",  # it verifies while parsing, and ends the process on a fault
-    b"-expand-fp-convert-bits=128",  # no library converts wider integers, and only x64 expands them unasked
-)
+# Without the first option LLVM would verify while parsing, and end the process on a fault.
+_OPTIONS = ("-disable-auto-upgrade-debug-info", *LLVM_OPTIONS)
 
 _ARGUMENT_TYPES: dict[str, Any] = {"p": c_void_p, "s": c_char_p, "i": c_int, "b": c_bool, "z": c_size_t, "-": None}
 # A letter for the result, then one for each parameter.
 _PROTOTYPES = {
-    "CloneModule": "pp",
     "ContextCreate": "p",
     "ContextDispose": "-p",
     "CopyStringRepOfTargetData": "-pp",
@@ -87,7 +85,7 @@ def _load() -> None:
     for part in ("TargetInfos", "Targets", "TargetMCs", "AsmPrinters"):
         functions["InitializeAll" + part]()
     for option in _OPTIONS:
-        functions["SetCommandLine"](b"larva", option)
+        functions["SetCommandLine"](b"larva", option.encode())
     _functions.update(functions)
 
 
@@ -125,8 +123,7 @@ class Compilation:
         self._level = settings.optimization
         self._triple = triple = settings.target.triple.encode()
         target, _ = _call_for_text("GetTargetFromTriple", triple)
-        # Position-independent code costs next to nothing on these processors, and links into anything.
-        relocation = b"static" if settings.target.arch == "wasm32" else b"pic"
+        relocation = relocation_model(settings.target).encode()
         name, features = processor.name.encode(), processor.features.encode()
         self._machine = _call(
             "CreateTargetMachine", target, triple, name, features, self._level, relocation, b"default", 0, 0, b""
@@ -170,14 +167,13 @@ class Compilation:
         return _call_for_text("PrintModuleToString", self._module)[1]
 
     def assembly(self) -> bytes:
-        return self._emit(_call("CloneModule", self._module), as_object=False)
+        return self._emit(as_object=False)
 
     def object_file(self) -> bytes:
-        """The object file. Emitting it changes the module, so ask for it last."""
-        return self._emit(self._module, as_object=True)
+        return self._emit(as_object=True)
 
-    def _emit(self, module: int | None, as_object: bool) -> bytes:
-        buffer, problem = _call_for_text("TargetMachineEmitToMemory", self._machine, module, as_object)
+    def _emit(self, as_object: bool) -> bytes:
+        buffer, problem = _call_for_text("TargetMachineEmitToMemory", self._machine, self._module, as_object)
         if not buffer:
             raise LarvaError("LLVM cannot emit the module: " + problem.decode(errors="replace").strip())
         content = ctypes.string_at(_call("GetBufferStart", buffer), _call("GetBufferSize", buffer))

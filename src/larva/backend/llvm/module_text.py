@@ -8,12 +8,12 @@ from larva.backend.llvm.function_text import FunctionWriter
 from larva.backend.llvm.metadata import Metadata
 from larva.backend.llvm.spelling import quote, quote_bytes
 from larva.ir.module import Function, Global, Module
-from larva.source import LarvaError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from larva.backend import Settings
     from larva.backend.llvm.debug_info import DebugInfo
+    from larva.backend.llvm.partition import Part, Symbol
     from larva.backend.llvm.processors import Processor
     from larva.ir import Prototype, Type
     from larva.ir.ops import Op
@@ -29,21 +29,22 @@ _ATTRIBUTES = {
 }
 
 
-def module_text(module: Module, settings: Settings, processor: Processor) -> bytes:
-    return ModuleWriter(module, settings, processor).write().encode()
-
-
 class ModuleWriter:
+    """Writes each definition once; `text` then puts together any part of the module."""
+
     __slots__ = (
         "_c_functions",
+        "_definitions",
         "_module",
         "_required",
         "_symbols",
+        "_used",
         "debug",
         "metadata",
         "processor",
         "settings",
         "templates",
+        "uses",
     )
 
     def __init__(self, module: Module, settings: Settings, processor: Processor) -> None:
@@ -57,30 +58,38 @@ class ModuleWriter:
 
             self.debug = debug_info.DebugInfo(module, settings, self.metadata)
         self._module = module
-        self._symbols: dict[Function | Global, str] = {}
+        self._symbols: dict[Symbol, str] = {}
         self._c_functions: dict[Prototype, CFunction] = {}
         self._required: dict[str, str] = {}
+        self._definitions: dict[Symbol, tuple[str, str]] = {}  # the text before and after the linkage
+        self._used: dict[Symbol, int] = {}
+        self.uses: dict[Symbol, dict[Symbol, int]] = {}  # for each definition, how often it names each symbol
+        for item in (*module.globals.values(), *module.functions.values()):
+            if bool(item.blocks) if isinstance(item, Function) else not item.external:
+                self._used = self.uses[item] = {}
+                self._definitions[item] = self._function(item) if isinstance(item, Function) else self._global(item)
+        self._used = {}
 
-    def write(self) -> str:
-        module = self._module
-        parts = [f"source_filename = {quote(module.name)}"]
-        parts += [self._global(variable) for variable in module.globals.values() if not variable.external]
-        parts += [self._definition(function) for function in module.functions.values() if function.blocks]
-        parts += [self._declaration(used) for used in self._symbols if not _is_defined(used)]
-        declared = set(self._symbols.values())
-        parts += [text for name, text in self._required.items() if "@" + quote(name) not in declared]
-        parts.append(f"attributes #0 = {{{self._shared_attributes()}}}")
+    def text(self, part: Part) -> bytes:
+        lines = [f"source_filename = {quote(self._module.name)}"]
+        present = dict.fromkeys([*part.own, *part.copies])
+        for item in present:
+            before, after = self._definitions[item]
+            lines.append(before + self._linkage(item, part) + after)
+        used = dict.fromkeys([each for item in present for each in self.uses[item]])
+        lines += [self._declaration(item) for item in used if item not in present]
+        names = {item.symbol for item in (*present, *used)} if self._required else ()
+        lines += [text for name, text in self._required.items() if name not in names]
+        lines.append(f"attributes #0 = {{{self._shared_attributes()}}}")
         if self.debug:
-            parts += self.debug.named_metadata()
-        return "\n".join([*parts, *self.metadata.nodes, ""])
+            lines += self.debug.named_metadata()
+        return "\n".join([*lines, *self.metadata.nodes, ""]).encode()
 
-    def symbol(self, item: Function | Global) -> str:
+    def symbol(self, item: Symbol) -> str:
+        self._used[item] = self._used.get(item, 0) + 1
         name = self._symbols.get(item)
         if name is None:
-            symbol = item.symbol
-            if symbol.startswith("llvm.") or "\0" in symbol or symbol < " ":
-                raise LarvaError(f"{symbol!r} cannot be the name of a symbol")
-            name = self._symbols[item] = "@" + quote(symbol)
+            name = self._symbols[item] = "@" + quote(item.symbol)
         return name
 
     def c_function(self, prototype: Prototype) -> CFunction:
@@ -93,23 +102,24 @@ class ModuleWriter:
         """Declare a library function from `count` quads to a quad."""
         self._required[name] = f"declare fp128 @{name}({', '.join(['fp128'] * count)}) nounwind {_ATTRIBUTES['pure']}"
 
-    def _definition(self, function: Function) -> str:
+    def _linkage(self, item: Symbol, part: Part) -> str:
+        if item in part.copies:
+            return "available_externally hidden "
+        if isinstance(item, Function) and item.exported:
+            return "dllexport " if self.settings.library and self.settings.target.os == "windows" else ""
+        return "hidden " if item.name.startswith("larva_") or item in part.shared else "internal "
+
+    def _function(self, function: Function) -> tuple[str, str]:
         attributes = "#0" + _attributes_of(function)
-        target = self.settings.target
         if function.signature.prototype:
             attributes += ' "disable-tail-calls"="true"'  # endless recursion must overflow the stack
-        if not function.exported:
-            linkage = _linkage(function)
-        elif self.settings.library and target.os == "windows":
-            linkage = "dllexport "
-        else:
-            linkage = ""
-            if self.settings.library and target.arch == "wasm32":
-                attributes += f' "wasm-export-name"={quote(function.name)}'
-        return FunctionWriter(self, function).write(linkage, attributes)
+        if function.exported and self.settings.library and self.settings.target.arch == "wasm32":
+            attributes += f' "wasm-export-name"={quote(function.name)}'
+        return "define ", FunctionWriter(self, function).write(attributes)
 
-    def _declaration(self, item: Function | Global) -> str:
-        locality = "dso_local " if item.name.startswith("larva_") else ""  # the runtime is in the same image
+    def _declaration(self, item: Symbol) -> str:
+        # The runtime and the module's other parts are in the same image.
+        locality = "dso_local " if item.name.startswith("larva_") or item in self.uses else ""
         if isinstance(item, Global):
             kind = "constant" if item.constant else "global"
             shape = f"[{item.layout.size} x i8], align {item.layout.align}"
@@ -122,7 +132,7 @@ class ModuleWriter:
             header = own_calls.application(signature, self.settings.target, self.symbol(item), types)
         return f"declare {locality}{header} nounwind{_attributes_of(item)}"
 
-    def _global(self, variable: Global) -> str:
+    def _global(self, variable: Global) -> tuple[str, str]:
         pieces = []
         position = 0
         for offset in sorted(variable.addresses):
@@ -132,8 +142,8 @@ class ModuleWriter:
         pieces += _data_pieces(variable.data, position, max(variable.layout.size, len(variable.data), 1))
         types = ", ".join([type for type, _ in pieces])
         values = ", ".join([f"{type} {value}" for type, value in pieces])
-        kind = _linkage(variable) + ("constant" if variable.constant else "global")
-        return f"{self.symbol(variable)} = {kind} <{{{types}}}> <{{{values}}}>, align {variable.layout.align}"
+        kind = "constant" if variable.constant else "global"
+        return f"{self.symbol(variable)} = ", f"{kind} <{{{types}}}> <{{{values}}}>, align {variable.layout.align}"
 
     def _shared_attributes(self) -> str:
         target = self.settings.target
@@ -146,14 +156,6 @@ class ModuleWriter:
         if target.arch == "arm64" or target.os == "macos":
             attributes.append('"frame-pointer"="non-leaf"')
         return " ".join(attributes)
-
-
-def _is_defined(item: Function | Global) -> bool:
-    return bool(item.blocks) if isinstance(item, Function) else not item.external
-
-
-def _linkage(item: Function | Global) -> str:
-    return "hidden " if item.name.startswith("larva_") else "internal "
 
 
 def _attributes_of(function: Function) -> str:

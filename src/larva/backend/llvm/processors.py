@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from larva.backend.llvm.library import host
 from larva.source import LarvaError, closest
 
 TYPE_CHECKING = False
@@ -50,6 +49,8 @@ class Processor:
 def choose_processor(target: Target, cpu: str) -> Processor:
     """The processor that `cpu` means. For another architecture than this machine's, "native" means "generic"."""
     if cpu == "native":
+        from larva.backend.llvm.library import host
+
         triple, name, features = host()
         if not triple.startswith(_TRIPLE_STARTS[target.arch]):
             return _generic(target)
