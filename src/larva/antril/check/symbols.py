@@ -214,6 +214,10 @@ class TypeSymbol(Symbol):
         return [field for field in self.all_fields if not field.is_static]
 
     @cached_property
+    def field_positions(self) -> dict[FieldSymbol, int]:
+        return {field: position for position, field in enumerate(self.fields)}
+
+    @cached_property
     def field_initializer(self) -> FunctionSymbol | None:
         """The method that each constructor calls to run the fields' initialisers."""
         if any(field.initializer for field in self.fields):

@@ -1,0 +1,43 @@
+"""Turns a checked program into IR, starting from its roots and specialising generics as they are reached."""
+
+from __future__ import annotations
+
+from larva import ir
+
+# The last three only register the rules for some kinds of node.
+from larva.antril.lower import foreign, functions, intrinsics, operators, startup, statements  # noqa: F401, I001
+from larva.antril.lower.unit import CannotLower, Unit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from larva.antril.check.program import Program
+    from larva.antril.check.symbols import FunctionSymbol
+    from larva.targets import Target
+
+
+def lower(program: Program, main: FunctionSymbol | None, target: Target, name: str, debug: bool) -> ir.Module | None:
+    """The module, or None if specialisation found an error."""
+    unit = Unit(program, target, name, debug, functions.write_function)
+    module = unit.module
+    try:
+        for function in program.exports.values():
+            foreign.entry_from_c(unit, function)
+        module.entry = startup.entry(unit, main) if main else None
+        module.on_uncaught = unit.function(unit.hook("Unhandled"))
+        unit.run()
+        module.initializer = startup.initializer(unit)
+        unit.run()
+    except CannotLower:
+        return None
+    if unit.has_type_punning:
+        _forget_aliases(module)
+    return module
+
+
+def _forget_aliases(module: ir.Module) -> None:
+    """A borrow has reached into a union or raw memory, so what a borrow could touch may overlap anything."""
+    fields = {alias for cls in module.classes.values() for alias in cls.fields.values()}
+    for function in module.functions.values():
+        for instr in function.instrs():
+            if instr.op in (ir.ops.LOAD, ir.ops.STORE) and instr.data[1] not in fields and instr.data[1] != "length":
+                instr.data = (instr.data[0], None)
