@@ -11,6 +11,7 @@ LIBRARY = """
 import System.Runtime.InteropServices;
 
 into namespace Geo { value Point { public: f64 X, Y; } }
+into namespace Grid { value Point { public: i64 Row, Column; } }
 value Node { public: Node* next; Geo.Point at; fixed u8[3] union; }
 value Box<T> { public: T Item; }
 
@@ -21,6 +22,7 @@ value Box<T> { public: T Item; }
 [Export] unsafe Apply(func*<Geo.Point> : f64 measure, Geo.Point double) : f64 => measure(double);
 [Export] Length(Wire wire, Box<i16> more) : u32 => wire.Length + (u32)more.Item;
 [Export] High(Halves halves) : f32 => halves.High;
+[Export] Column(Grid.Point point) : i32 => (i32)point.Column;
 [Export("odd.name")] Odd() : bool => true;
 """
 HOST = """
@@ -28,13 +30,15 @@ HOST = """
 #include "shapes.h"
 #include "shapes.h"
 
-static double area(Geo_Point point) { return point.X * point.Y; }
+static double area(Point point) { return point.X * point.Y; }
 
 int main(void) {
     Node last = {NULL, {1, 2}, {0, 0, 10}}, first = {&last, {3, 4}, {0, 0, 100}};
     Wire wire = {1, 70000};
     Box_i16 box = {7};
     Halves halves = {1.0};
+    Point_ cell = {5, 6};
+    printf("%d ", Column(cell));
     printf("%g %g %u %g %d", Total(&first), Apply(area, first.at), Length(wire, box), High(halves), odd_name());
 }
 """
@@ -47,4 +51,4 @@ def test_a_host_compiles_against_it(compiler, build):
     (folder / "host.c").write_text(HOST)
     flags = ["-Wall", "-Werror", f"-Wl,-rpath,{folder}"]
     subprocess.run([need_tool(compiler), *flags, "host.c", library, "-o", "host"], cwd=folder, check=True)
-    assert subprocess.run([folder / "host"], capture_output=True).stdout == b"114 12 70007 1.875 1"
+    assert subprocess.run([folder / "host"], capture_output=True).stdout == b"6 114 12 70007 1.875 1"

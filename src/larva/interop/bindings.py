@@ -11,7 +11,7 @@ from larva.abi.layout import align_of, place_fields, size_of
 from larva.antril.syntax.lexer import FLOAT_TYPES, INTEGER_TYPES, RESERVED
 from larva.interop.c_header import Header, HeaderFunction
 from larva.interop.debug_types import Character, Enum, Record
-from larva.ir.types import BOOL, F32, F64, CArray, CField, CPointer, CScalar, CType, Prototype
+from larva.ir.types import BOOL, F32, F64, INTEGERS, CArray, CField, CPointer, CScalar, CType, Prototype
 from larva.targets import Target
 
 _PRIMITIVES = {*INTEGER_TYPES, *FLOAT_TYPES, "bool", "iptr", "uptr"}
@@ -190,7 +190,7 @@ class Bindings:
         for position, field in enumerate(record.fields):
             size, label = size_of(field.type, self.target), field.name or f"unnamed{position}"
             if isinstance(field, BitField):
-                unit = CScalar(field.type.type, False) if isinstance(field.type, CScalar) else field.type
+                unit = CScalar(INTEGERS[8 * size], False) if isinstance(field.type, CScalar) else field.type
                 stored[field.offset, size, ""] = CField(_unit_name(field, size), field.offset, unit)
             elif size:
                 stored[field.offset, size, label] = CField(label, field.offset, field.type)

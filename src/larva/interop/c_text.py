@@ -35,7 +35,7 @@ class Declarations:
     def __init__(self, target: Target, taken: frozenset[str] = frozenset()) -> None:
         self.target = target
         self._taken = set(taken)
-        self._names: dict[tuple[str, int], str] = {}
+        self._names: dict[CRecord, str] = {}
         self._mentioned: list[CRecord] = []
 
     def declare(self, type: CType | Prototype | None, declarator: str = "") -> str:
@@ -74,15 +74,14 @@ class Declarations:
         return _SPELLINGS.get(scalar.type) or f"{'' if scalar.signed else 'u'}int{scalar.type.bits}_t"
 
     def _name(self, record: CRecord) -> str:
-        key = (record.name, record.size)
-        if key not in self._names:
+        if record not in self._names:
             name = identifier(record.name) or "record"
             while name in self._taken:
                 name += "_"
             self._taken.add(name)
-            self._names[key] = name
+            self._names[record] = name
             self._mentioned.append(record)
-        return self._names[key]
+        return self._names[record]
 
     def _define(self, record: CRecord, definitions: dict[str, str]) -> None:
         name = self._name(record)
