@@ -212,7 +212,9 @@ class FunctionWriter:
 
     def _keep_alive(self, instr: Instr) -> None:
         if self._target.arch != "wasm32":  # whose stack is not scanned
-            self._emit(f"call void (...) @llvm.fake.use({self._typed(instr.args[0])})")
+            # `llvm.fake.use` would not do: the code generator hoists it out of loops. Empty assembly stays in place.
+            effects = "nounwind willreturn memory(inaccessiblemem: readwrite)"
+            self._emit(f'call void asm sideeffect "", "r"({self._typed(instr.args[0])}) {effects}')
 
     # Calls
 

@@ -11,8 +11,8 @@ import os
 from _thread import allocate_lock
 from ctypes import c_bool, c_char_p, c_int, c_size_t, c_void_p
 
-import llvmlite  # type: ignore[import-untyped]
-from llvmlite.utils import get_library_name  # type: ignore[import-untyped]
+import llvmlite
+from llvmlite.utils import get_library_name
 
 from larva.backend.llvm.flags import LLVM_OPTIONS, relocation_model
 from larva.source import LarvaError

@@ -64,7 +64,8 @@ class ModuleWriter:
         self._definitions: dict[Symbol, tuple[str, str]] = {}  # the text before and after the linkage
         self._used: dict[Symbol, int] = {}
         self.uses: dict[Symbol, dict[Symbol, int]] = {}  # for each definition, how often it names each symbol
-        for item in (*module.globals.values(), *module.functions.values()):
+        items: list[Symbol] = [*module.globals.values(), *module.functions.values()]
+        for item in items:
             if bool(item.blocks) if isinstance(item, Function) else not item.external:
                 self._used = self.uses[item] = {}
                 self._definitions[item] = self._function(item) if isinstance(item, Function) else self._global(item)
