@@ -78,6 +78,7 @@ def test_a_header_as_windows_saves_it(library, tmp_path, capsys):
         (["LIBRARY"], 2, "a library and a header are needed"),
         (["no_such_library", "broken.h"], 1, "cannot find the library `no_such_library`"),
         (["broken.h", "broken.h"], 1, "broken.h is not an ELF"),
+        (["LIBRARY", "LIBRARY"], 1, "is not a header"),
         (["LIBRARY", "absent.h"], 1, "cannot read absent.h"),
         (["LIBRARY", "broken.h", "-o", "api.ant"], 1, "broken.h:1:1: error: unknown type name 'nonsense'"),
         (["LIBRARY", "broken.h", "-o", "broken.h"], 1, "would overwrite an input"),

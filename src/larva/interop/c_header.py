@@ -22,6 +22,7 @@ from larva.ir.types import BOOL, I8, CArray, CScalar, CType, Prototype
 from larva.source import LarvaError
 from larva.targets import Target
 from larva.toolchain import run_clang, zig
+from larva.toolchain.files import read_file
 
 CPP_SUFFIXES = (".hpp", ".hh", ".hxx", ".h++", ".cpp", ".cc", ".cxx", ".H")
 
@@ -81,15 +82,23 @@ def read_header(
 
     A system header counts too if it declares one of `symbols`.
     """
-    if not os.path.isfile(path):
-        raise LarvaError(f"cannot read {path}: there is no such file")
+    try:
+        is_binary = b"\0" in read_file(path)
+    except OSError as error:
+        raise LarvaError(f"cannot read {path}: {error.strerror}") from None
+    if is_binary:
+        raise LarvaError(f"{path} is not a header: it is not UTF-8 text")
     with tempfile.TemporaryDirectory() as folder:
         reader = _Reader(os.path.abspath(path), target, flags, is_cpp, folder)
         if is_cpp and target.os == "windows":
             # Microsoft's rules for classes apply unless the header needs the bundled C library, which is MinGW's.
             with contextlib.suppress(LarvaError):
                 return reader.read(symbols, hosted=False)
-        return reader.read(symbols, hosted=True)
+        try:
+            return reader.read(symbols, hosted=True)
+        except LarvaError as error:
+            complaints = re.sub(r"^clang failed:\n|In file included from <built-in>.*\n", "", error.message)
+            raise LarvaError(f"cannot compile {path} for {target.name}:\n{complaints}") from None
 
 
 class _Reader:

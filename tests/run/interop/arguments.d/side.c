@@ -27,7 +27,7 @@ int unit_sum(const uint16_t *text) {
     return sum;
 }
 
-void overwrite(char *text) { text[0] = '#'; }
+uint8_t overwrite(uint8_t *text) { return text[0]++; }
 
 bool same_text(const char *a, const char *b) {
     while (*a && *a == *b) a++, b++;
