@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _LARGEST_UNCHECKED_FRAME = 16 << 10  # in linear memory
 _LINEAR_STACK_SIZE = 8 << 20
+_FRAME_ALIGNMENT = 16
 
 
 def check_depth(module: Module) -> None:
@@ -77,7 +78,7 @@ def _check(module: Module, function: Function) -> None:
     after = code.binary(ops.SUB, before, constant(I32, cost))
     code.emit(ops.GUARD, VOID, [code.compare(ops.SLT, after, constant(I32, 0))], panic)
     code.store(room, after, alias="stack.room")
-    if slot_bytes:
+    if slot_bytes > cost - _FRAME_ALIGNMENT:  # a smaller frame in linear memory cannot run out first
         here = code.emit(ops.BITCAST, I64, [code.slot(Layout(1, 1))])
         limit = code.emit(ops.BITCAST, I64, [code.load(PTR, _runtime_word(module, "larva_stack_limit"))])
         spare = code.binary(ops.SUB, code.binary(ops.SUB, here, limit), constant(I64, slot_bytes))

@@ -53,7 +53,8 @@ class FastPaths:
         if self._pointer_size == 8:
             fits = code.compare(ops.ULE, end, limit)
         else:  # the end of a long array could wrap
-            fits = code.compare(ops.ULE, code.binary(ops.ADD, _number(code, start), size), _number(code, limit))
+            room = code.resize(code.binary(ops.SUB, _number(code, limit), _number(code, start)), I32, signed=False)
+            fits = code.compare(ops.ULE, size, code.resize(room, I64, signed=False))
         result = Variable(PTR)
         bump, refill, done = Block(), Block(), Block()
         code.branch(fits, bump, refill, expect=True)

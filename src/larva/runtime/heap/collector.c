@@ -108,9 +108,7 @@ static void collect_major(void *stack_top) {
     statistics.major_count++;
 }
 
-static NOINLINE void collect_above_here(bool major) {
-    void *volatile stack_top = (void *)&stack_top;
-    __asm__("" : : "r"(&stack_top) : "memory");
+static NOINLINE void collect_from(void *stack_top, bool major) {
     stop_allocating();
     work = (typeof(work)){0};
     policy.since_major += young_bytes;
@@ -130,12 +128,15 @@ static void publish_hole(void) {
     larva_heap.limit = switches.stress ? small.cursor : small.limit;
 }
 
+// The collector's own frames are left out of the scan: their unused words may hold anything.
+static NOINLINE void *just_below_caller(void) { return __builtin_frame_address(0); }
+
 // Puts the registers that calls preserve on the stack, where they are scanned with the rest.
 static NOINLINE void collect(bool major) {
 #ifndef __wasm__
     __builtin_unwind_init();
 #endif
-    collect_above_here(major);
+    collect_from(just_below_caller(), major);
     if (mortals.destroy_due) {
         publish_hole();
         mortals.destroy_due();
@@ -165,7 +166,9 @@ static void stress(void) {
     collect(is_major_due() || larva_gc_collection_count() % 8 == 7);
 }
 
-INLINE char *cleared(char *object, size_t size, bool zeroed) { return object && zeroed ? memset(object, 0, size) : object; }
+INLINE char *cleared(char *object, size_t size, bool zeroed) {
+    return object && zeroed ? memset(object, 0, size) : object;
+}
 
 static char *take(size_t size, bool zeroed) {
     if (switches.no_small || size > LARGEST_MEDIUM) return take_large(size, zeroed);

@@ -256,7 +256,8 @@ static void visit_dirty_cards(Marker marker) {
         uint64_t starts = tables.marks[offset / WORD_SPAN].starts >> (offset / GRANULE_SIZE % 64);
         starts &= (1 << GRANULES_PER_CARD) - 1;
         if (!(starts & 1) && is_used(offset)) visit_in_card(&marker, old_object_at(offset), card);
-        for (; starts; starts &= starts - 1) visit_in_card(&marker, card + __builtin_ctzll(starts) * GRANULE_SIZE, card);
+        for (; starts; starts &= starts - 1)
+            visit_in_card(&marker, card + __builtin_ctzll(starts) * GRANULE_SIZE, card);
         if (marker.top - tables.mark_stack > ELEMENT_BATCH) marker.top = drain(marker);
     }
     drain(marker);

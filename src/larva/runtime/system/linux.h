@@ -57,7 +57,7 @@ enum { EAGAIN = 11, CLOCK_MONOTONIC = 1, MAP_PRIVATE_ANONYMOUS = 0x22 };
 INLINE long sys_read(int file, void *into, size_t count) { return call3(SYS_read, file, (long)into, count); }
 INLINE long sys_write(int file, const void *bytes, size_t count) { return call3(SYS_write, file, (long)bytes, count); }
 INLINE void sys_poll(void *request) { call4(SYS_ppoll, (long)request, 1, 0, 0); }
-INLINE long sys_mprotect(void *start, size_t size, int access) { return call3(SYS_mprotect, (long)start, size, access); }
+INLINE long sys_mprotect(void *start, size_t size, int mode) { return call3(SYS_mprotect, (long)start, size, mode); }
 INLINE void sys_munmap(void *start, size_t size) { call3(SYS_munmap, (long)start, size, 0); }
 
 INLINE long sys_mmap(void *start, size_t size, int access, int flags) {

@@ -53,7 +53,8 @@ COLD void _start(void) {
     command_line = read_list(args_sizes_get, args_get, &word_count);
     environment = read_list(environ_sizes_get, environ_get, &(size_t){0});
     uint64_t stack_size = environment_number("LARVA_WASM_STACK", DEFAULT_STACK_SIZE);
-    larva_stack_room = stack_size < 1 << 30 ? (int32_t)stack_size : 1 << 30;
+    size_t linear_size = &__stack_high - (char *)larva_stack_limit;
+    larva_stack_room = (int32_t)(stack_size < linear_size ? stack_size : linear_size);
     larva_exit(larva_main());
 }
 #endif
