@@ -42,7 +42,7 @@ class BodyParser:
         while tokens.current != "}":
             if not tokens.accept("\n"):
                 owner.attempt(self._line)
-        if not self.function.blocks:
+        if not self.function.blocks and len(owner.errors) == error_count:
             owner.errors.append(tokens.expected("an instruction"))
         owner.attempt(tokens.take)
         if len(owner.errors) > error_count:

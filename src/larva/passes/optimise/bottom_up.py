@@ -186,7 +186,7 @@ class _Optimiser:
 
     def _calls_that_hide_objects(self, function: Function, usage: escape.Usage) -> set[Instr]:
         """The calls that alone keep an object from becoming SSA values."""
-        wanted = set()
+        wanted: set[Instr] = set()
         for new in usage.local_objects():
             calls = usage.calls.get(new, ())
             if not all(self._is_inlinable(call.data, function) for call in calls):
@@ -286,7 +286,7 @@ def _size(function: Function) -> int:
 
 def _expect_no_exceptions(function: Function) -> None:
     """To a back end a `throw` is a return like any other, so tell it which paths lead to one."""
-    doomed = set()
+    doomed: set[Block] = set()
     for block in reversed(function.blocks):
         last, targets = block.instrs[-1], block.targets
         if last.op is ops.THROW or (targets and doomed.issuperset(targets)):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from larva.ir import REF, Block, Instr, ops
+from larva.ir import BOOL, REF, Block, Instr, ops
 
 LESS = "<"  # (LESS, a, b), signed
 BELOW = "u<"  # (BELOW, a, b), unsigned
@@ -88,6 +88,8 @@ def is_never_negative(value: Instr) -> bool:
     work = [value]
     for each in work:  # grows
         op, args = each.op, each.args
+        if each.type is BOOL:  # which would extend to -1
+            return False
         if op is ops.PHI or op is ops.SEXT or (op in (ops.ADD, ops.MUL) and each.data):
             work += [arg for arg in args[: _SEARCH_LIMIT + 1] if arg not in work]
             if len(work) > _SEARCH_LIMIT or len(args) > _SEARCH_LIMIT:

@@ -149,8 +149,8 @@ class _Analysis:
         elif op is ops.STORE:
             if instr.data[1] in self._tracked:
                 self._flow(args[1], instr.data[1])
-        elif op is ops.CALL:
-            for arg, parameter in zip(args, instr.data.parameters, strict=True):
+        elif op is ops.CALL or op is ops.GUARD:
+            for arg, parameter in zip(args[op is ops.GUARD :], instr.data.parameters, strict=True):
                 self._flow(arg, parameter)
         elif op is ops.CALL_METHOD:
             key = (instr.data.owner, instr.data.selector)
