@@ -72,6 +72,14 @@ def test_other_failures_are_one_line_and_exit_with_1(cli, here, words, message):
     assert {path: path.read_bytes() for path in here.iterdir()} == before
 
 
+@pytest.mark.parametrize("name", ["huge.ant", "huge.b"])
+def test_a_source_past_the_limit_is_refused_unread(cli, here, name):
+    with open(name, "wb") as sparse:
+        sparse.truncate(1 << 38)
+    assert "too large" in cli("build", name, status=1).stderr
+    os.remove(name)
+
+
 def test_help_and_the_manual_name_every_option_and_command(cli):
     manual = (ROOT / "docs" / "command-line.md").read_text()
     help, overview = cli("build", "--help").stdout, cli("--help").stdout

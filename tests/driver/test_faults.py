@@ -11,6 +11,7 @@ import sys
 import time
 
 import pytest
+from harness import ROOT
 
 from larva.targets import TARGETS
 from larva.toolchain import files
@@ -165,6 +166,19 @@ def test_builds_from_two_folders_are_identical(here, larva_command, target):
         words = ["build", "calls_c.lir", "twice.c", "-g", "--target", target, "-o", "out", "--no-cache"]
         finished = larva_command(*words, cwd=here / name, env={"PYTHONHASHSEED": str(seed)})
         assert finished.returncode == 0, finished.stderr
+        results.append((here / name / "out").read_bytes())
+    assert results[0] == results[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_larger_antril_program_is_reproducible_too(here, larva_command, target):
+    results = []
+    for seed, name in enumerate(("a", "another földer")):
+        (here / name).mkdir()
+        shutil.copy(ROOT / "examples" / "maze.ant", here / name)
+        environment = {"PYTHONHASHSEED": str(seed), "TMPDIR": str(here / name)}
+        larva_command("build", "maze.ant", "--target", target, "-o", "out", cwd=here / name, env=environment)
         results.append((here / name / "out").read_bytes())
     assert results[0] == results[1]
 

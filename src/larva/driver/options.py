@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from larva.source import LarvaError
+from larva.source.files import MAX_SOURCE_BYTES
 from larva.targets import TARGETS, find_target, host_target
 
 TYPE_CHECKING = False
@@ -55,6 +56,8 @@ class Input:
             return self.data
         try:
             with open(self.path, "rb") as stream:
+                if self.kind in ("antril", "brainfuck", "ir") and os.fstat(stream.fileno()).st_size > MAX_SOURCE_BYTES:
+                    raise LarvaError(f"{self.path} is too large: a source file may hold {MAX_SOURCE_BYTES >> 20} MB")
                 return stream.read()
         except OSError as error:
             raise LarvaError(f"cannot read {self.path}: {error.strerror}") from None

@@ -10,6 +10,7 @@ from larva.driver.product import Product
 from larva.driver.signals import StopAtOnce
 from larva.source import LarvaError, Report, SourceFile
 from larva.toolchain import SUPPORT_FOLDER, cache
+from larva.toolchain.clang import compile_generated
 from larva.toolchain.objects import Object
 
 TYPE_CHECKING = False
@@ -48,13 +49,14 @@ def run_pipeline(options: Options, timed: Timings) -> Product:
             return _emitted(product, options, print_module(module).encode())
         exports, role = _describe_interface(module, options, is_library, product, role)
         _run_passes(module, options, is_library, native, timed)
-        with timed("code generation"), StopAtOnce():
+        with timed("code generation"):
             generator, settings = _back_end(options)
             if options.emit in ("llvm", "asm"):
-                return _emitted(product, options, generator.emit_text(module, settings, options.emit).encode())
+                with StopAtOnce():
+                    return _emitted(product, options, generator.emit_text(module, settings, options.emit).encode())
             objects = [Object.read(options.name, data) for data in generator.generate(module, settings, timed)]
         if options.emit == "obj":
-            return _emitted(product, options, _single_object(objects))
+            return _emitted(product, options, objects[0].data)
 
     with timed("link"):
         product.files = link_image(objects, native, exports, options, timed) | product.files
@@ -169,7 +171,14 @@ def _back_end(options: Options) -> tuple[ModuleType, backend.Settings]:
     from larva.backend import Settings
 
     settings = Settings(
-        options.target, options.optimization, options.cpu, options.debug, options.dll, options.dump_folder
+        options.target,
+        options.optimization,
+        options.cpu,
+        options.debug,
+        options.dll,
+        options.dump_folder,
+        run_clang=compile_generated,
+        one_object=options.emit == "obj",
     )
     if options.backend == "x64":
         from larva.backend import x64
@@ -178,12 +187,6 @@ def _back_end(options: Options) -> tuple[ModuleType, backend.Settings]:
     from larva.backend import llvm
 
     return llvm, settings
-
-
-def _single_object(objects: list[Object]) -> bytes:
-    if len(objects) > 1:
-        raise LarvaError("--emit obj writes one object, and this program is compiled as several")
-    return objects[0].data
 
 
 def _emitted(product: Product, options: Options, data: bytes) -> Product:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import time
+from functools import partial
 
 from larva.targets import host_name
 from larva.toolchain import cache, zig
 from larva.toolchain.files import Scratch
 from larva.toolchain.objects import Object, Recipe
+from larva.toolchain.process import ToolError, in_parallel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,8 +91,6 @@ def compile_freestanding(path: str, target: Target, flags: Sequence[str] = ()) -
 
 def compile_llvm(name: str, module: bytes, target: Target, flags: Sequence[str]) -> bytes:
     """An object from LLVM text or bitcode."""
-    from larva.toolchain.process import ToolError
-
     if not module.startswith(_BITCODE_MAGICS):  # unnamed, the module would put its temporary path in the object
         module = b'source_filename = "module" ' + module.removeprefix(b"\xef\xbb\xbf")
     with Scratch() as scratch:
@@ -103,6 +103,15 @@ def compile_llvm(name: str, module: bytes, target: Target, flags: Sequence[str])
             reason = error.output.partition("PLEASE submit a bug report")[0].replace(source, name).strip()
             raise ToolError(f"cannot compile {name}", reason or error.output) from None
         return scratch.read("o")
+
+
+def compile_generated(flags: list[str], texts: list[bytes]) -> list[bytes]:
+    """An object for each text from the LLVM back end, made side by side. `flags` are those of `clang -cc1`."""
+    with Scratch() as scratch:
+        paths = [scratch.write(f"{number}.ll", text) for number, text in enumerate(texts)]
+        commands = [["clang", "-cc1", *flags, path, "-o", "-"] for path in paths]
+        failure = "internal error in code generation: LLVM cannot compile the module"
+        return in_parallel([partial(zig.run_zig, command, failure) for command in commands])
 
 
 def _hide_folder(folder: str) -> list[str]:
