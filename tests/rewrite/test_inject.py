@@ -8,7 +8,7 @@ from rewrite_support import PROGRAMS, addresses, build, needs, run
 from larva.rewrite.inject import inject
 from larva.source import LarvaError
 
-pytestmark = needs("gcc", "ar", "nm", "strip")
+pytestmark = needs("gcc", "g++", "ar", "nm", "strip")
 
 GUEST = str(PROGRAMS / "guest.c")
 WRITE = 'static void say(const char *s, long n) { long r = 1; __asm__ volatile("syscall" : "+a"(r) : "D"(1L), "S"(s), "d"(n) : "rcx", "r11", "memory"); }\n'  # noqa: E501
@@ -43,6 +43,13 @@ def test_a_static_program(tmp_path):
     added = compiled(tmp_path, "a", WRITE + 'void f(void) { say("f\\n", 2); }', "-fno-pic")
     inject(str(original), [added], str(output), initializers=["f"], hooks=[("twice", "f"), ("twice", "f")])
     assert run(output).stdout == "f\nf\nf\n" + run(original).stdout
+
+
+def test_exceptions_pass_through_hooked_functions(tmp_path):
+    original, output = build(tmp_path, "exceptions.cpp", "-std=c++14", "-w"), tmp_path / "out"
+    added = compiled(tmp_path, "a", WRITE + 'void f(void) { say(".", 1); }')
+    inject(str(original), [added], str(output), hooks=[("thrower", "f"), ("middle", "f"), ("main", "f")])
+    assert run(output).stdout == "." * 201 + "1225 25 25 200\n"
 
 
 def test_a_library(tmp_path):

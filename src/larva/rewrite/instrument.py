@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from larva.rewrite import elf, probes, profile
 from larva.rewrite.binary import Binary
 from larva.rewrite.blocks import NOTHING, Block, Probe
-from larva.rewrite.code import BRANCH, CALL, CARRY, INDIRECT_CALL, JUMP, NEVER_CONTINUES, PLAIN, SYSTEM_CALL, Function
+from larva.rewrite.code import BRANCH, CALL, CARRY, JUMP, NEVER_CONTINUES, PLAIN, Function
 from larva.rewrite.emit import Prologue
 from larva.rewrite.files import check_output, read_file, write_file
 from larva.rewrite.objects import BSS, READ_ONLY, Section
 from larva.rewrite.program import Program
 from larva.rewrite.progress import Progress, no_progress
 from larva.rewrite.rewriter import Rewriter, rewriting, runtime_object
-from larva.rewrite.sharing import LOCKED, PER_THREAD, SINGLE, Excursions, choose_sharing, may_create_task
+from larva.rewrite.sharing import LOCKED, PER_THREAD, SINGLE, add_thread_checks, choose_sharing
 from larva.rewrite.sources import Sources
 from larva.source import LarvaError
 
@@ -63,7 +63,7 @@ def instrument(
         progress(0.55)
         sharing = LOCKED if locked else choose_sharing(program, rewriter.moved)
         if sharing == PER_THREAD:
-            _add_thread_checks(rewriter)
+            add_thread_checks(rewriter)
         counting = _Counting(rewriter, mode, sharing)
         description = counting.describe()
         counting.add_data(profile.make_image(description, counting.count, data), profile_name)
@@ -77,33 +77,6 @@ def instrument(
     uncounted = list(map(profile.Uncounted, *description["uncounted"].values()))
     counters = counting.count - profile.FIRST_COUNTER
     return Summary(len(rewriter.moved), instructions, counters, _SHARING_NAMES[sharing], uncounted, profile_name)
-
-
-def _add_thread_checks(rewriter: Rewriter) -> None:
-    """Check the thread wherever a new thread or process can first reach the copied code."""
-    after_system_call = probes.call_anywhere("larva_after_system_call")
-    for function in rewriter.moved:
-        for block in function.blocks:
-            if block.kind == SYSTEM_CALL and may_create_task(function, function.index_of(block.last), block.target):
-                block.after = after_system_call
-    if rewriter.binary.is_static:
-        return  # its own system calls start them all
-
-    check, check_anywhere = probes.call("larva_check_thread"), probes.call_anywhere("larva_check_thread")
-    careful_check = probes.keeping_flags(check)
-    excursions = Excursions(rewriter.program, rewriter.moved)
-    for function in rewriter.moved:
-        blocks = function.blocks
-        rewriter.prologues[function] = Prologue(careful_check if blocks[0].live_flags else check_anywhere)
-        landing_pads = function.landing_pads()
-        if landing_pads or len(function.foreign_entries) > 1:
-            for block in blocks[1:]:
-                if block.start in landing_pads or block.start in function.foreign_entries:
-                    plain = check if block.start in landing_pads else check_anywhere
-                    block.before = careful_check if block.live_flags else plain
-        for block, following in zip(blocks, blocks[1:], strict=False):
-            if block.kind in (CALL, INDIRECT_CALL) and excursions.may_leave(block.kind, block.target):
-                block.after = careful_check if following.live_flags else check
 
 
 class _Counting:

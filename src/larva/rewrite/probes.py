@@ -29,8 +29,21 @@ def call(symbol: str) -> Probe:
     return Probe(b"\xe8\0\0\0\0", ((1, symbol, -4),))
 
 
-def call_anywhere(symbol: str) -> Probe:
-    return _BELOW_RED_ZONE.then(call(symbol)).then(_BACK_FROM_RED_ZONE)
+def anywhere(probe: Probe) -> Probe:
+    """Lets a probe that stores below `rsp` run where the program may keep values there."""
+    return _BELOW_RED_ZONE.then(probe).then(_BACK_FROM_RED_ZONE)
+
+
+CHECK_THREAD = call("larva_check_thread")
+# The same, with the usual case inline: seven times the size, for places that may run often.
+QUICK_CHECK_THREAD = Probe(
+    b"\x48\x89\x7c\x24\xf8"  # mov [rsp - 8], rdi
+    b"\x64\x48\x8b\x3c\x25\0\0\0\0"  # mov rdi, fs:[0]
+    b"\x65\x48\x3b\x3d\0\0\0\0"  # cmp rdi, gs:[rip + larva_owners]
+    b"\x48\x8b\x7c\x24\xf8"  # mov rdi, [rsp - 8]
+    b"\x74\x05",  # je past the call
+    ((18, "larva_owners", -4),),
+).then(CHECK_THREAD)
 
 
 def call_hook(symbol: str) -> Probe:

@@ -6,14 +6,19 @@ import re
 
 from iced_x86 import Code, Decoder, Register
 
-from larva.rewrite import elf
+from larva.rewrite import elf, probes
 from larva.rewrite.binary import Binary
-from larva.rewrite.code import CALL, INDIRECT_CALL, INDIRECT_JUMP, SYSTEM_CALL, SYSTEM_CALL_WINDOW, Function
+from larva.rewrite.blocks import Block
+from larva.rewrite.code import BRANCH, CALL, INDIRECT_CALL, INDIRECT_JUMP, SYSTEM_CALL, SYSTEM_CALL_WINDOW, Function
+from larva.rewrite.emit import Prologue
 from larva.rewrite.program import Program
+from larva.rewrite.rewriter import Rewriter
 
 # The runtime knows these numbers too.
 SINGLE, PER_THREAD, LOCKED = range(3)
 
+_SHORT_FUNCTION = 16  # instructions
+_SHORT_LOOP = 64  # bytes
 _CREATES_TASK = (-1, 56, 57, 435)  # an unknown system call, clone, fork, clone3; vfork stops its caller
 _QUIET_LIBRARIES = ("libc.so.6", "libm.so.6", "ld-linux-x86-64.so.2")
 # Functions of glibc that may return in another process, or on another thread.
@@ -30,7 +35,7 @@ _GS_PREFIX = re.compile(b"\x65")
 _LINKAGE_STUB = re.compile(b"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(....)", re.DOTALL)  # endbr64; bnd jmp [rip + slot]
 
 
-def may_create_task(function: Function, index: int, number: int) -> bool:
+def _may_create_task(function: Function, index: int, number: int) -> bool:
     """Whether the `syscall` that is instruction `index` may start a thread or a process."""
     if number in _CREATES_TASK:
         return True
@@ -45,7 +50,9 @@ def choose_sharing(program: Program, moved: list[Function]) -> int:
     creators = [
         function
         for function in program.functions
-        if any(kind == SYSTEM_CALL and may_create_task(function, at, number) for at, kind, number in function.transfers)
+        if any(
+            kind == SYSTEM_CALL and _may_create_task(function, at, number) for at, kind, number in function.transfers
+        )
     ]
     is_alone = (
         not binary.is_library
@@ -74,7 +81,44 @@ def _uses_gs(function: Function) -> bool:
     return False
 
 
-class Excursions:
+def add_thread_checks(rewriter: Rewriter) -> None:
+    """Check the thread wherever a new thread or process can first reach the copied code."""
+    after_system_call = probes.anywhere(probes.call("larva_after_system_call"))
+    for function in rewriter.moved:
+        for block in function.blocks:
+            if block.kind == SYSTEM_CALL and _may_create_task(function, function.index_of(block.last), block.target):
+                block.after = after_system_call
+    if rewriter.binary.is_static:
+        return  # its own system calls start them all
+
+    check, quick_check = probes.CHECK_THREAD, probes.QUICK_CHECK_THREAD
+    check_anywhere, quick_check_anywhere = probes.anywhere(check), probes.anywhere(quick_check)
+    careful_check = probes.keeping_flags(check)
+    excursions = _Excursions(rewriter.program, rewriter.moved)
+    for function in rewriter.moved:
+        blocks = function.blocks
+        # The check matters only beside a short function.
+        usual = quick_check_anywhere if len(function.opcodes) <= _SHORT_FUNCTION else check_anywhere
+        rewriter.prologues[function] = Prologue(careful_check if blocks[0].live_flags else usual)
+
+        landing_pads = function.landing_pads()
+        for block in blocks[1:] if landing_pads or len(function.foreign_entries) > 1 else ():
+            if block.start in landing_pads or block.start in function.foreign_entries:
+                usual = check if block.start in landing_pads else check_anywhere
+                block.before = careful_check if block.live_flags else usual
+
+        for index, block in enumerate(blocks[:-1]):
+            if block.kind in (CALL, INDIRECT_CALL) and excursions.may_leave(block.kind, block.target):
+                usual = quick_check if _is_in_short_loop(blocks, index) else check
+                block.after = careful_check if blocks[index + 1].live_flags else usual
+
+
+def _is_in_short_loop(blocks: list[Block], index: int) -> bool:
+    start = blocks[index].start
+    return any(b.kind == BRANCH and 0 <= start - b.target < _SHORT_LOOP for b in blocks[index + 1 : index + 4])
+
+
+class _Excursions:
     """Knows which calls may come back in another process, having run code that is not instrumented."""
 
     def __init__(self, program: Program, moved: list[Function]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import posixpath
+import re
 from bisect import bisect_right
 from operator import itemgetter
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from larva.rewrite.binary import Binary
 
 _ANTRIL_PREFIX = "larva."
-_HASHED_PREFIX = "larva.$"
+_HASHED = re.compile(r"larva\.\$[0-9a-f]{16}")
 
 
 class Sources:
@@ -39,7 +40,7 @@ class Sources:
 
     def name(self, symbol: str, address: int) -> str:
         """The Antril name of a function. An overload's symbol is a hash, which only the DWARF can spell out."""
-        if symbol.startswith(_HASHED_PREFIX):
+        if _HASHED.fullmatch(symbol):
             return self._names.get(address, symbol)
         return symbol.removeprefix(_ANTRIL_PREFIX)
 
@@ -48,7 +49,7 @@ class Sources:
 
         file: Any = ELFFile(io.BytesIO(binary.data))
         dwarf = file.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
-        needs_names = any(symbol.name.startswith(_HASHED_PREFIX) for symbol in binary.symbols)
+        needs_names = any(_HASHED.fullmatch(symbol.name) for symbol in binary.symbols)
         for unit in dwarf.iter_CUs():
             if program := dwarf.line_program_for_CU(unit):
                 self._read_lines(unit, program)

@@ -19,7 +19,7 @@ def sweep(binary: Binary, stretches: list[tuple[int, int]], known: list[Function
     pieces = _cut(binary, wholes, called.union(roots))
 
     # The labels of a function with an indirect jump are named by itself and by tables: they start no function.
-    named = set()
+    named: set[int] = set()
     for function in known + pieces:
         addresses = function.taken + function.outward_targets()
         if not binary.is_position_independent:
