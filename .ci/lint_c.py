@@ -14,7 +14,12 @@ from larva.toolchain.process import in_parallel
 
 STRICT = ["-Wall", "-Wextra", "-Werror", "-fsyntax-only"]
 RUNTIME = Path(runtime.FOLDER)
-WORDS = {prefix + word for prefix in ("", "larva_") for path in RUNTIME.rglob("*.c") for word in re.findall(r"\w+", path.read_text())}
+WORDS = {
+    prefix + word
+    for prefix in ("", "larva_")
+    for path in RUNTIME.rglob("*.c")
+    for word in re.findall(r"\w+", path.read_text())
+}
 # Files outside `Runtime`, and the systems that each is for.
 OTHER_FILES = {
     **dict.fromkeys(RUNTIME.glob("profile/*.c"), ("linux-x64",)),
