@@ -23,13 +23,12 @@ _PROGRAM_ENTRIES = ("larva_main", "larva_entry", "larva_entry_f64")
 def guard_boundaries(module: Module, settings: Settings) -> None:
     if settings.target.os == "wasi":  # one thread, and one stack that the collector sees whole
         return
-    defined = [function for function in module.functions.values() if function.blocks]
-    doors = [function for function in defined if function.signature.prototype and not _is_runtime(function)]
+    doors = callable_from_c(module)
     if not doors:
         return
-    taken = address_taken(module)
+    defined = [function for function in module.functions.values() if function.blocks]
     sharing = with_callers(filter(_uses_shared_state, defined), direct_callers(module))
-    doors = [function for function in doors if (function.exported or function in taken) and function in sharing]
+    doors = [function for function in doors if function in sharing]
     if not doors and not settings.library:
         return
     doors += [function for function in defined if function.name in (*_PROGRAM_ENTRIES, "larva_initialize")]
@@ -43,6 +42,14 @@ def guard_boundaries(module: Module, settings: Settings) -> None:
                 if instr.data not in thunks:
                     thunks[instr.data] = _add_thunk(module, instr, len(thunks))
                 instr.op, instr.data = ops.CALL, thunks[instr.data]
+
+
+def callable_from_c(module: Module) -> list[Function]:
+    """The exports and callbacks."""
+    found = [each for each in module.functions.values() if each.blocks and each.signature.prototype]
+    found = [function for function in found if not _is_runtime(function)]
+    taken = address_taken(module) if found else set()
+    return [function for function in found if function.exported or function in taken]
 
 
 def _is_runtime(function: Function) -> bool:

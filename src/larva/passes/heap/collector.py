@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from larva.ir import HEADER_SIZE, I8, I64, REF, VOID, address_of, constant, graph, ops
+from larva.passes.heap.boundaries import callable_from_c
 from larva.passes.heap.fast_paths import FastPaths
 from larva.passes.heap.layout import CARD_SIZE, GRANULE_SIZE, object_size
 from larva.passes.heap.safepoints import Safepoints
@@ -34,7 +35,9 @@ class Collector:
         self._descriptors = descriptors
         self._optimize = settings.optimization > 0
         self._pointer_size = settings.target.pointer_size
-        self.safepoints = Safepoints(module, c_may_collect=settings.target.os == "wasi" and settings.library)
+        # Elsewhere a call to C that can lead back here is wrapped in `larva_suspend`.
+        c_may_collect = settings.target.os == "wasi" and bool(callable_from_c(module))
+        self.safepoints = Safepoints(module, c_may_collect)
         self.paths = FastPaths(module, self._pointer_size)
 
     def sink_allocations(self, function: Function) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from larva.ir import I32, I64, PTR, VOID, Global, Instr, Layout, address_of, c_signature, constant, ops
 from larva.ir.editor import Editor
+from larva.passes.heap.boundaries import callable_from_c
 from larva.passes.heap.calls import address_taken
 
 TYPE_CHECKING = False
@@ -19,7 +20,7 @@ def check_depth(module: Module) -> None:
     """A function that may recurse takes its frame's size from `larva_stack_room` while it runs."""
     recursive = _possibly_recursive(module)
     for function in list(module.functions.values()):
-        if function in recursive or _slot_bytes(function) > _LARGEST_UNCHECKED_FRAME:
+        if function.blocks and (function in recursive or _slot_bytes(function) > _LARGEST_UNCHECKED_FRAME):
             _check(module, function)
 
 
@@ -29,9 +30,12 @@ def _possibly_recursive(module: Module) -> set[Function | None]:
     None stands for the callee of an indirect call.
     """
     callees: dict[Function | None, set[Function | None]] = {None: set(address_taken(module))}
+    callbacks = callable_from_c(module)
     for function in module.functions.values():
         calls = (instr for block in function.blocks for instr in block.instrs if instr.op.is_call)
         callees[function] = {call.data if call.op is ops.CALL else None for call in calls}
+        if not function.blocks and not function.name.startswith("larva_"):
+            callees[function] = set(callbacks)
     callers: dict[Function | None, set[Function | None]] = {node: set() for node in callees}
     for node, targets in callees.items():
         targets &= callers.keys()
