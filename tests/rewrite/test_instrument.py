@@ -59,6 +59,12 @@ def test_stripped_program_behaves_and_counts_even_when_stripped_again(tmp_path, 
     assert output.stat().st_size <= 3 * stripped(original).stat().st_size + 65536
 
 
+@needs("qemu-x86_64")
+def test_a_loader_that_expects_the_program_headers_at_the_start(control, counting):
+    result = subprocess.run(["qemu-x86_64", stripped(counting)], cwd=counting.parent, capture_output=True, text=True)
+    assert result.stdout == run(control).stdout
+
+
 def test_file_without_section_headers(control, tmp_path):
     data = bytearray(control.read_bytes())
     data[40:48], data[60:64] = bytes(8), bytes(4)

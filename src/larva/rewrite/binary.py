@@ -8,8 +8,8 @@ from larva.rewrite import elf
 from larva.rewrite.elf import SectionHeader, Segment, Symbol
 from larva.source import LarvaError
 
-# Follows the program headers of every rewritten file, where even removing the section headers leaves it.
-MARK = b"rewritten by larva\0"
+# Is in the last read-only segment of every rewritten file, where even removing the section headers leaves it.
+MARK = b"\x7frewritten by larva\0"
 
 
 class Binary:
@@ -129,6 +129,12 @@ class Binary:
         chosen = memoryview(self.read(self.tags[elf.DT_VERSYM], 2 * len(self.dynamic_symbols))).cast("H")
         return {index for index, version in enumerate(chosen) if version in versions}
 
+    def change_tag(self, data: bytearray, tag: int, value: int) -> None:
+        """In a copy of the file, give a new value to an entry of the dynamic section."""
+        if table := self.segment(elf.PT_DYNAMIC):
+            index = [other for other, _ in self.dynamic].index(tag)
+            elf.DYNAMIC.pack_into(data, self.offset(table.address) + index * elf.DYNAMIC.size, tag, value)
+
     def change_stored_addresses(self, data: bytearray, changes: dict[int, int]) -> None:
         """In a copy of the file, give new values to the relative relocations at some places."""
         for place, value in changes.items():
@@ -199,9 +205,8 @@ class Binary:
         return elf.read_symbols(elf.contents(self.data, self.symbol_table), names)
 
     def _obstacle(self) -> str:
-        after_headers = self.header.segments_offset + self.header.segment_count * elf.SEGMENT.size
         soname = elf.string_at(self._strings, self.tags[elf.DT_SONAME]) if elf.DT_SONAME in self.tags else ""
-        if MARK in self.data[after_headers : after_headers + 256]:
+        if len(self.loads) > 3 and MARK in bytes(self.view(self.loads[-2].address)):
             return "it is already instrumented or injected; start from the original"
         if not self.code_ranges:
             return "it holds no code"

@@ -39,7 +39,7 @@ CARRY = int(RflagsBits.CF)
 ALL_FLAGS = int(RflagsBits.OF | RflagsBits.SF | RflagsBits.ZF | RflagsBits.AF | RflagsBits.CF | RflagsBits.PF)
 
 
-def _describe_opcodes() -> tuple[list[int], list[int], list[int], list[int], set[int]]:
+def _describe_opcodes() -> tuple[list[int], list[int], list[int], set[int]]:
     flows = {
         FlowControl.UNCONDITIONAL_BRANCH: JUMP,
         FlowControl.CONDITIONAL_BRANCH: BRANCH,
@@ -58,14 +58,13 @@ def _describe_opcodes() -> tuple[list[int], list[int], list[int], list[int], set
     }
     shifts = {Mnemonic.SHL, Mnemonic.SAL, Mnemonic.SHR, Mnemonic.SAR, Mnemonic.SHLD, Mnemonic.SHRD}
     shifts |= {Mnemonic.ROL, Mnemonic.ROR, Mnemonic.RCL, Mnemonic.RCR}
-    kinds, reads, writes, mnemonics, padding = [], [], [], [], {int(Code.INT3)}
+    kinds, reads, writes, padding = [], [], [], {int(Code.INT3)}
     for name, code in sorted(((n, c) for n, c in vars(Code).items() if n.isupper()), key=lambda pair: pair[1]):
         sample = Instruction()
         sample.code = code
         sample.op1_kind = OpKind.IMMEDIATE8  # so that it is not taken for `xor r, r` or a shift by nothing
         sample.immediate8 = 1
         kinds.append(special.get(code, flows.get(sample.flow_control, PLAIN)))
-        mnemonics.append(int(sample.mnemonic))
         # A shift by `cl` and a repeated comparison leave the flags alone when their count is zero.
         may_keep = (sample.mnemonic in shifts and name.endswith("_CL")) or sample.is_string_instruction
         is_opaque = code == Code.SYSCALL
@@ -73,11 +72,11 @@ def _describe_opcodes() -> tuple[list[int], list[int], list[int], list[int], set
         writes.append(0 if is_opaque or may_keep else sample.rflags_modified & ALL_FLAGS)
         if sample.mnemonic == Mnemonic.NOP:
             padding.add(code)
-    return kinds, reads, writes, mnemonics, padding
+    return kinds, reads, writes, padding
 
 
 # All indexed by iced's opcode number.
-KIND, FLAGS_READ, FLAGS_WRITTEN, MNEMONIC, PADDING = _describe_opcodes()
+KIND, FLAGS_READ, FLAGS_WRITTEN, PADDING = _describe_opcodes()
 
 _address_of, _opcode_of = attrgetter("ip"), attrgetter("code")
 _is_relative = attrgetter("is_ip_rel_memory_operand")

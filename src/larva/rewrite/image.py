@@ -1,21 +1,22 @@
-"""Writes the output: the original file, where nothing moves, followed by new segments and new tables of headers."""
+"""Writes the output: the original file, whose code and data stay put, followed by new segments and headers."""
 
 from __future__ import annotations
 
 import struct
 
 from larva.rewrite import elf
-from larva.rewrite.binary import MARK, Binary
+from larva.rewrite.binary import Binary
 from larva.rewrite.code import Function
 from larva.rewrite.elf import SectionHeader, Segment
+from larva.rewrite.headers import ProgramHeaders
 from larva.rewrite.linker import Linker
 from larva.rewrite.objects import BSS, DATA, READ_ONLY, TEXT, Object, Section
 from larva.rewrite.unwind import UnwindTables
 
 _SECTION_FLAGS = {TEXT: elf.SHF_EXECINSTR, READ_ONLY: 0, DATA: elf.SHF_WRITE, BSS: elf.SHF_WRITE}
 _SEGMENT_FLAGS = {TEXT: elf.PF_R | elf.PF_X, READ_ONLY: elf.PF_R, DATA: elf.PF_R | elf.PF_W}
-# Older kernels and emulators find the program headers only if their offset matches their address. Up to this much
-# padding is spent on that.
+# Older kernels find program headers that moved only if their offset matches their address. Up to this much padding is
+# spent on that.
 _MOST_PADDING = 32 << 10
 
 
@@ -29,10 +30,7 @@ class Image:
         self.base = elf.align(max(binary.end, origin + len(binary.data)), elf.PAGE)
         self._matching_offset = self.base - origin
 
-        kept = [segment for segment in binary.segments if segment.type != elf.PT_GNU_EH_FRAME]
-        self._segments = kept
-        self._headers_size = (len(kept) + len(_SEGMENT_FLAGS) + 1) * elf.SEGMENT.size
-        self._headers = program.add(Section(".headers", READ_ONLY, bytes(self._headers_size) + MARK))
+        self._headers = ProgramHeaders(binary, program)
         self.unwind = UnwindTables(program)
         self._dynamic = None
         if binary.is_library and elf.DT_INIT not in binary.tags:
@@ -80,15 +78,14 @@ class Image:
                 )
             self._add_section_headers(group, sections, shift)
 
-        headers_offset = self._headers.address + shift
-        segments = self._new_segments(loads, shift)
-        data[headers_offset : headers_offset + self._headers_size] = b"".join(elf.SEGMENT.pack(*s) for s in segments)
+        tables = {elf.PT_GNU_EH_FRAME: self.unwind.index} | ({elf.PT_DYNAMIC: self._dynamic} if self._dynamic else {})
+        headers_offset = self._headers.write(data, self._sections, shift, loads, tables)
         self._add_symbol_table(linker, moved)
         names_index = self._add_section_names()
         data += bytes(-len(data) % 8)
         header = header._replace(
             segments_offset=headers_offset,
-            segment_count=len(segments),
+            segment_count=self._headers.count,
             sections_offset=len(data),
             section_size=elf.SECTION.size,
             section_count=len(self._sections),
@@ -99,44 +96,21 @@ class Image:
         return data
 
     def _set_initializer(self, address: int) -> None:
-        entries = list(self.binary.dynamic)
         if self._dynamic:
-            entries += [(elf.DT_INIT, address), (elf.DT_NULL, 0)]
+            entries = [*self.binary.dynamic, (elf.DT_INIT, address), (elf.DT_NULL, 0)]
             self._dynamic.data[:] = b"".join(elf.DYNAMIC.pack(*entry) for entry in entries)
-        elif table := self.binary.segment(elf.PT_DYNAMIC):
-            index = [tag for tag, _ in entries].index(elf.DT_INIT)
-            struct.pack_into("<Q", self.data, self.binary.offset(table.address) + index * elf.DYNAMIC.size + 8, address)
-
-    def _new_segments(self, loads: list[Segment], shift: int) -> list[Segment]:
-        def covering(segment: Segment, address: int, size: int) -> Segment:
-            return Segment(
-                segment.type, segment.flags, address + shift, address, address, size, size, segment.alignment
-            )
-
-        segments = []
-        for segment in self._segments:
-            if segment.type == elf.PT_PHDR:
-                segments.append(covering(segment, self._headers.address, self._headers_size))
-            elif segment.type == elf.PT_DYNAMIC and self._dynamic:
-                segments.append(covering(segment, self._dynamic.address, self._dynamic.size))
-            else:
-                segments.append(segment)
-            if segment is self.binary.loads[-1]:
-                segments += loads
-        index = Segment(elf.PT_GNU_EH_FRAME, elf.PF_R, 0, 0, 0, 0, 0, 4)
-        return [*segments, covering(index, self.unwind.index.address, self.unwind.index.size)]
+        else:
+            self.binary.change_tag(self.data, elf.DT_INIT, address)
 
     def _add_section_headers(self, group: str, sections: list[Section], shift: int) -> None:
         """One header for each section that tools look up by name, and one for all the rest of the group."""
-        named = [s for s in sections if s in (self._headers, self.unwind.index, self.unwind.frames, self._dynamic)]
-        rest = sections[len(named) :]
+        named = [s for s in sections if s in (self._headers.mark, self.unwind.index, self.unwind.frames, self._dynamic)]
+        rest = sections[sections.index(named[-1]) + 1 :] if named else sections
         spans = [(section.name, section.address, section.address + section.size) for section in named]
         spans.append((f".larva.{group}", rest[0].address, rest[-1].address + rest[-1].size))
         for name, low, high in spans:
             kind, link = elf.SHT_NOBITS if group == BSS else elf.SHT_PROGBITS, 0
-            if name == ".headers":
-                name, low = ".larva.mark", low + self._headers_size
-            elif name == ".dynamic":
+            if name == ".dynamic":
                 kind = elf.SHT_DYNAMIC
                 link = next((s.link for s in self._sections if s.type == elf.SHT_DYNSYM), 0)
             flags = elf.SHF_ALLOC | _SECTION_FLAGS[group]
