@@ -59,14 +59,16 @@ def _slot_bytes(function: Function) -> int:
 
 
 def _estimate_frame(function: Function) -> int:
-    """The engine's frame holds the parameters, and at worst each value that outlives its block."""
+    """At worst the engine's frame holds each parameter, each address, and each value that outlives its block or a call."""
     shared = set(function.parameters)
     for block in function.blocks:
-        local = set(block.instrs)
         shared.update(block.phis)
-        shared.update(
-            arg for instr in block.instrs for arg in instr.args if not arg.op.is_floating and arg not in local
-        )
+        recent: set[Instr] = set()
+        for instr in block.instrs:
+            shared.update(arg for arg in instr.args if arg not in recent and arg.op is not ops.CONST)
+            if instr.op.is_call:
+                recent.clear()
+            recent.add(instr)
     return 64 + 8 * len(shared)
 
 

@@ -4,18 +4,70 @@
 
 _Static_assert(sizeof(Suspension) == 256, "compiled code sets this much aside");
 
+// Until a second thread comes, the first one takes the lock with plain stores: atomic ones would cost several times as
+// much as a short C call. The second thread ends that, and pays for the fence that the first leaves out.
+static struct {
+    uintptr_t favourite;  // or 0
+    bool favourite_is_inside;
+    bool is_held_as_favourite;
+    enum { UNUSED, BIASED, SHARED } state;
+} bias;
+
+INLINE uintptr_t current_thread(void) {
+    uintptr_t thread = 1;  // a program without the C library has no other, and macOS has no favourite
+#if defined(_WIN32)
+    __asm__("mov %%gs:0x30, %0" : "=r"(thread));
+#elif defined(__linux__) && LARVA_LIBC
+    thread = (uintptr_t)__builtin_thread_pointer();
+#endif
+    return thread;
+}
+
+static NOINLINE void lock_atomically(void) {
+    larva_lock();
+    if (bias.state == UNUSED) {
+        bias.state = larva_can_fence_threads() ? BIASED : SHARED;
+        if (bias.state == BIASED) __atomic_store_n(&bias.favourite, current_thread(), __ATOMIC_RELAXED);
+    } else if (bias.state == BIASED) {
+        bias.state = SHARED;
+        __atomic_store_n(&bias.favourite, 0, __ATOMIC_SEQ_CST);
+        larva_fence_threads();
+        while (__atomic_load_n(&bias.favourite_is_inside, __ATOMIC_ACQUIRE)) larva_nap();
+    }
+    bias.is_held_as_favourite = false;
+}
+
+INLINE bool lock_as_favourite(void) {
+    if (UNLIKELY(__atomic_load_n(&bias.favourite, __ATOMIC_RELAXED) != current_thread())) return false;
+    __atomic_store_n(&bias.favourite_is_inside, true, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (LIKELY(__atomic_load_n(&bias.favourite, __ATOMIC_ACQUIRE))) return bias.is_held_as_favourite = true;
+    __atomic_store_n(&bias.favourite_is_inside, false, __ATOMIC_RELEASE);
+    return false;
+}
+
+INLINE void lock(void) {
+    if (!lock_as_favourite()) lock_atomically();
+}
+
+INLINE void unlock(void) {
+    larva_stack_base = NULL;
+    if (LIKELY(bias.is_held_as_favourite)) __atomic_store_n(&bias.favourite_is_inside, false, __ATOMIC_RELEASE);
+    else larva_unlock();
+}
+
 #if LARVA_LIBC
 static void (*earlier_exit_work)(void);
 
 // Exit handlers may call back.
 static void unlock_for_exit(void) {
     if (earlier_exit_work) earlier_exit_work();
-    if (larva_stack_base) larva_unlock();
+    if (larva_stack_base) unlock();
 }
 #endif
 
 void larva_enter(void *stack_base) {
-    larva_lock();
+    lock();
     larva_stack_base = stack_base;
 #if LARVA_LIBC
     static bool entered_before;
@@ -24,10 +76,7 @@ void larva_enter(void *stack_base) {
 #endif
 }
 
-void larva_leave(void) {
-    larva_stack_base = NULL;
-    larva_unlock();
-}
+void larva_leave(void) { unlock(); }
 
 __attribute__((used)) void larva_finish_suspending(Suspension *suspension, void *top) {
     suspension->top = top;
@@ -36,7 +85,7 @@ __attribute__((used)) void larva_finish_suspending(Suspension *suspension, void 
     suspension->link = &larva_suspensions;
     if (suspension->next) suspension->next->link = &suspension->next;
     larva_suspensions = suspension;
-    larva_leave();
+    unlock();
 }
 
 #ifdef __APPLE__
@@ -64,7 +113,7 @@ __attribute__((naked)) void larva_suspend(__attribute__((unused)) Suspension *su
 }
 
 void larva_resume(Suspension *suspension) {
-    larva_lock();
+    lock();
     larva_stack_base = suspension->base;
     *suspension->link = suspension->next;
     if (suspension->next) suspension->next->link = suspension->link;

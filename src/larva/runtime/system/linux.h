@@ -6,6 +6,7 @@ enum {
     SYS_read = 0, SYS_write = 1, SYS_mmap = 9, SYS_mprotect = 10, SYS_munmap = 11, SYS_rt_sigaction = 13,
     SYS_ioctl = 16, SYS_madvise = 28, SYS_sysinfo = 99, SYS_sigaltstack = 131, SYS_futex = 202,
     SYS_sched_getaffinity = 204, SYS_clock_gettime = 228, SYS_exit_group = 231, SYS_ppoll = 271,
+    SYS_nanosleep = 35, SYS_membarrier = 324,
 };
 
 INLINE long call3(long number, long a, long b, long c) {
@@ -36,6 +37,7 @@ enum {
     SYS_ioctl = 29, SYS_read = 63, SYS_write = 64, SYS_ppoll = 73, SYS_exit_group = 94, SYS_futex = 98,
     SYS_clock_gettime = 113, SYS_sched_getaffinity = 123, SYS_sigaltstack = 132, SYS_rt_sigaction = 134,
     SYS_sysinfo = 179, SYS_munmap = 215, SYS_mmap = 222, SYS_mprotect = 226, SYS_madvise = 233,
+    SYS_nanosleep = 101, SYS_membarrier = 283,
 };
 
 INLINE long call6(long number, long a, long b, long c, long d, long e, long f) {
@@ -120,6 +122,20 @@ INLINE void sys_lock(uint32_t *lock) {
 INLINE void sys_unlock(uint32_t *lock) {
     if (__atomic_exchange_n(lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
         call3(SYS_futex, (long)lock, FUTEX_WAKE_PRIVATE, 1);
+}
+
+INLINE void sys_nanosleep(int64_t duration[2]) { call3(SYS_nanosleep, (long)duration, 0, 0); }
+
+enum { MEMBARRIER_QUERY = 0, MEMBARRIER_PRIVATE_EXPEDITED = 8, MEMBARRIER_REGISTER_PRIVATE_EXPEDITED = 16 };
+
+INLINE bool sys_can_fence_threads(void) {
+    long commands = call3(SYS_membarrier, MEMBARRIER_QUERY, 0, 0);
+    return commands > 0 && commands & MEMBARRIER_PRIVATE_EXPEDITED;
+}
+
+INLINE void sys_fence_threads(void) {
+    call3(SYS_membarrier, MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+    if (call3(SYS_membarrier, MEMBARRIER_PRIVATE_EXPEDITED, 0, 0)) larva_panic("cannot admit a second thread", NULL);
 }
 
 #if LARVA_LIBC

@@ -15,6 +15,7 @@ int sigaltstack(const void *stack, void *previous);
 int sigaction(int signal, const void *action, void *previous);
 void os_unfair_lock_lock(uint32_t *lock);
 void os_unfair_lock_unlock(uint32_t *lock);
+int nanosleep(const int64_t duration[2], int64_t *remainder);
 int clock_gettime(int clock, int64_t time[2]);
 _Noreturn void exit(int code);
 
@@ -32,6 +33,9 @@ INLINE bool sys_isatty(int file) { return isatty(file); }
 INLINE void sys_prefer_huge_pages(void *start, size_t size) { (void)start, (void)size; }
 INLINE void sys_lock(uint32_t *lock) { os_unfair_lock_lock(lock); }
 INLINE void sys_unlock(uint32_t *lock) { os_unfair_lock_unlock(lock); }
+INLINE bool sys_can_fence_threads(void) { return false; }
+INLINE void sys_fence_threads(void) {}
+INLINE void sys_nanosleep(int64_t duration[2]) { nanosleep(duration, NULL); }
 INLINE char **sys_environment(char **arguments) { return (void)arguments, *_NSGetEnviron(); }
 
 INLINE long sys_mmap(void *start, size_t size, int access, int flags) {

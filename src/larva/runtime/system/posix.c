@@ -129,3 +129,9 @@ static uint32_t lock;
 void larva_lock(void) { sys_lock(&lock); }
 
 void larva_unlock(void) { sys_unlock(&lock); }
+
+bool larva_can_fence_threads(void) { return sys_can_fence_threads(); }
+
+void larva_fence_threads(void) { sys_fence_threads(); }
+
+void larva_nap(void) { sys_nanosleep((int64_t[]){0, 100000}); }

@@ -24,6 +24,11 @@ extern struct Suspension *larva_suspensions;
 // The one lock that threads take to run this image's code. It is not recursive.
 void larva_lock(void);
 void larva_unlock(void);
+// Makes every thread of the process pass a memory fence, where the system can do that.
+bool larva_can_fence_threads(void);
+void larva_fence_threads(void);
+// Sleeps very briefly.
+void larva_nap(void);
 
 // Gives what follows `name=` in a NULL-terminated list of such entries, or NULL.
 INLINE const uint8_t *find_variable(char **entries, const uint8_t *name) {

@@ -20,6 +20,7 @@ struct memory_status {
 KERNEL32 void AcquireSRWLockExclusive(void **lock);
 KERNEL32 void *AddVectoredExceptionHandler(uint32_t first, int32_t (*handler)(struct exception_record **));
 KERNEL32 _Noreturn void ExitProcess(uint32_t code);
+KERNEL32 void FlushProcessWriteBuffers(void);
 KERNEL32 uint32_t GetActiveProcessorCount(uint16_t group);
 KERNEL32 Wide *GetCommandLineW(void);
 KERNEL32 int GetConsoleMode(void *handle, uint32_t *mode);
@@ -41,6 +42,7 @@ KERNEL32 int ReadFile(void *handle, void *into, uint32_t size, uint32_t *count, 
 KERNEL32 void ReleaseSRWLockExclusive(void **lock);
 KERNEL32 int SetThreadStackGuarantee(uint32_t *size);
 KERNEL32 void *SetUnhandledExceptionFilter(int32_t (*filter)(struct exception_record **));
+KERNEL32 void Sleep(uint32_t milliseconds);
 KERNEL32 void *VirtualAlloc(void *start, size_t size, uint32_t kind, uint32_t access);
 KERNEL32 int VirtualFree(void *start, size_t size, uint32_t kind);
 KERNEL32 int WideCharToMultiByte(uint32_t page, uint32_t flags, const Wide *text, int length, uint8_t *into, int size,

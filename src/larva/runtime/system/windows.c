@@ -151,6 +151,12 @@ void larva_lock(void) { AcquireSRWLockExclusive(&lock); }
 
 void larva_unlock(void) { ReleaseSRWLockExclusive(&lock); }
 
+bool larva_can_fence_threads(void) { return true; }
+
+void larva_fence_threads(void) { FlushProcessWriteBuffers(); }
+
+void larva_nap(void) { Sleep(1); }
+
 // Compilers name this wherever floats are used.
 int _fltused;
 
