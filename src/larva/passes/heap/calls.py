@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from larva.ir import Function, ops
+from larva.ir import Function, graph, ops
+from larva.ir.dominance import blocks_in_loops
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
 
-    from larva.ir import Module
+    from larva.ir import Block, Module
 
 
 def direct_callers(module: Module) -> dict[Function, list[Function]]:
@@ -31,6 +32,25 @@ def with_callers(functions: Iterable[Function], callers: Mapping[Function, list[
             if caller not in found:
                 found.add(caller)
                 work.append(caller)
+    return found
+
+
+def blocks_run_once(
+    starts: Iterable[Function], callers: Mapping[Function, list[Function]], taken: set[Function]
+) -> set[Block]:
+    """The blocks that one chain of calls leads to from a start, without passing a loop. Each start is run once."""
+    listed = list(starts)
+    work = [start for start in listed if listed.count(start) == 1 and start not in callers]
+    found: set[Block] = set()
+    while work:
+        function = work.pop()
+        if not function.blocks or function.exported or function in taken:
+            continue
+        order = graph.reverse_postorder(function)
+        for block in set(order) - blocks_in_loops(order):
+            found.add(block)
+            callees = (instr.data for instr in block.instrs if instr.op is ops.CALL)
+            work += [callee for callee in callees if len(callers[callee]) == 1 and callee not in listed]
     return found
 
 

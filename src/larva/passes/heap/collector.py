@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from larva.ir import HEADER_SIZE, I8, I64, REF, VOID, address_of, constant, graph, ops
 from larva.passes.heap.boundaries import callable_from_c
+from larva.passes.heap.calls import address_taken, blocks_run_once, direct_callers
 from larva.passes.heap.fast_paths import FastPaths
 from larva.passes.heap.layout import CARD_SIZE, GRANULE_SIZE, object_size
 from larva.passes.heap.safepoints import Safepoints
@@ -11,10 +12,12 @@ from larva.passes.heap.safepoints import Safepoints
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from larva.ir import Block, Builder, Class, Function, Global, Instr, Layout, Module
+    from larva.ir.editor import Editor
     from larva.passes import Settings
 
 _LARGEST_ZEROED_INLINE = 256
 _MOST_ZERO_STORES = 6
+_STARTS = ("larva_main", "larva_entry", "larva_entry_f64", "larva_initialize")
 
 
 class Plan:
@@ -29,7 +32,7 @@ class Plan:
 
 
 class Collector:
-    __slots__ = ("_descriptors", "_optimize", "_pointer_size", "paths", "safepoints")
+    __slots__ = ("_descriptors", "_once", "_optimize", "_pointer_size", "paths", "safepoints")
 
     def __init__(self, module: Module, settings: Settings, descriptors: dict[Class, Global]) -> None:
         self._descriptors = descriptors
@@ -37,7 +40,10 @@ class Collector:
         self._pointer_size = settings.target.pointer_size
         # Elsewhere a call to C that can lead back here is wrapped in `larva_suspend`.
         c_may_collect = settings.target.os == "wasi" and bool(callable_from_c(module))
-        self.safepoints = Safepoints(module, c_may_collect)
+        callers = direct_callers(module)
+        self.safepoints = Safepoints(module, callers, c_may_collect)
+        starts = [each for name in _STARTS if (each := module.functions.get(name)) and each not in callers]
+        self._once = blocks_run_once(starts, callers, address_taken(module)) if self._optimize else set()
         self.paths = FastPaths(module, self._pointer_size)
 
     def sink_allocations(self, function: Function) -> None:
@@ -93,7 +99,7 @@ class Collector:
                 newest_at.update((target, newest) for target in block.targets if len(source_counts[target]) == 1)
         return plan
 
-    def allocate(self, code: Builder, new: Instr, initialised: int) -> Instr:
+    def allocate(self, code: Editor, new: Instr, initialised: int) -> Instr:
         cls = new.data
         count = new.args[0] if new.args else None
         if count is None or count.op is ops.CONST:
@@ -117,10 +123,10 @@ class Collector:
             code.store(memory, count, cls.length_offset, "length")
         return code.emit(ops.BITCAST, REF, [memory])
 
-    def remember_word(self, code: Builder, address: Instr) -> None:
+    def remember_word(self, code: Editor, address: Instr) -> None:
         code.call(self.paths.barrier(self._inlines(code)), address)
 
-    def remember_items(self, code: Builder, target: Instr, item: Layout, size: Instr) -> None:
+    def remember_items(self, code: Editor, target: Instr, item: Layout, size: Instr) -> None:
         first, last = min(item.references), max(item.references)
         if size.op is ops.CONST and size.data == item.size and last - first <= CARD_SIZE:
             for offset in dict.fromkeys((first, last)):
@@ -128,8 +134,9 @@ class Collector:
         else:
             code.call(self.paths.range_barrier(), code.offset(target, 0), size)
 
-    def _inlines(self, code: Builder) -> bool:
-        return self._optimize and "cold" not in code.function.attributes
+    def _inlines(self, code: Editor) -> bool:
+        """Where speed cannot matter, a call is smaller and quicker to compile."""
+        return self._optimize and "cold" not in code.function.attributes and code.original not in self._once
 
 
 def _zero(code: Builder, memory: Instr, size: int, initialised: int) -> None:

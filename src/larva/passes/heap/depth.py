@@ -59,7 +59,7 @@ def _slot_bytes(function: Function) -> int:
 
 
 def _estimate_frame(function: Function) -> int:
-    """At worst the engine's frame holds each parameter, each address, and each value that outlives its block or a call."""
+    """At worst the engine's frame holds each parameter and address, and each value that outlives a block or call."""
     shared = set(function.parameters)
     for block in function.blocks:
         shared.update(block.phis)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from larva.ir import PTR, ops
-from larva.passes.heap.calls import direct_callers, with_callers
+from larva.passes.heap.calls import with_callers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,10 +19,9 @@ class Safepoints:
 
     __slots__ = ("_c_may_collect", "collecting", "indexing")
 
-    def __init__(self, module: Module, c_may_collect: bool) -> None:
+    def __init__(self, module: Module, callers: dict[Function, list[Function]], c_may_collect: bool) -> None:
         self._c_may_collect = c_may_collect
         self.collecting = {function for function in module.functions.values() if self._collects_unseen(function)}
-        callers = direct_callers(module)
         defined = [function for function in module.functions.values() if function.blocks]
         self.collecting = with_callers([*self.collecting, *filter(self._has_safepoint, defined)], callers)
         self.indexing = with_callers(filter(_indexes, defined), callers)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from larva.ir import Global, Layout, address_of, graph, ops
-from larva.ir.dominance import blocks_in_loops
-from larva.passes.heap.calls import address_taken, direct_callers, with_callers
+from larva.passes.heap.calls import address_taken, blocks_run_once, direct_callers
 from larva.passes.heap.layout import object_size
 
 TYPE_CHECKING = False
@@ -57,20 +56,11 @@ def _count(new: Instr) -> int:
 
 
 def _runs_once(module: Module, allocating: list[Function]) -> bool:
-    """Whether each allocation is reached by one chain of calls from the start, and lies in no loop along it."""
-    callers = direct_callers(module)
-    chain = with_callers(allocating, callers)
-    starts = (module.initializer, module.entry and module.entry.function, module.on_uncaught)
-    if any(len(callers.get(function, ())) + starts.count(function) != 1 for function in chain):
-        return False
-    if any(function.exported for function in chain) or not chain.isdisjoint(address_taken(module)):
-        return False
-    return not any(
-        instr.op is ops.NEW or instr.op is ops.NEW_UNZEROED or (instr.op is ops.CALL and instr.data in chain)
-        for function in chain
-        for block in blocks_in_loops(graph.reverse_postorder(function))
-        for instr in block.instrs
-    )
+    entry = module.entry.function if module.entry else None
+    starts = [start for start in (module.initializer, entry, module.on_uncaught) if start]
+    once = blocks_run_once(starts, direct_callers(module), address_taken(module))
+    repeated = (block for function in allocating for block in function.blocks if block not in once)
+    return not any(instr.op is ops.NEW or instr.op is ops.NEW_UNZEROED for block in repeated for instr in block.instrs)
 
 
 def _add_static_object(module: Module, new: Instr) -> Global:
