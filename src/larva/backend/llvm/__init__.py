@@ -6,8 +6,9 @@ import os
 
 from larva.backend.llvm.flags import clang_flags
 from larva.backend.llvm.module_text import ModuleWriter
-from larva.backend.llvm.partition import partition, whole
+from larva.backend.llvm.partition import split, whole
 from larva.backend.llvm.processors import choose_processor
+from larva.backend.llvm.versioning import version_loops
 from larva.source import LarvaError
 
 TYPE_CHECKING = False
@@ -28,9 +29,9 @@ _MAX_TEXT_IN_PROCESS = 16_000
 def generate(module: Module, settings: Settings, timed: Timed) -> list[bytes]:
     """The object files of an expanded module."""
     with timed("write LLVM IR"):
-        writer = ModuleWriter(module, settings, choose_processor(settings.target, settings.cpu))
+        writer = _write(module, settings)
         may_split = settings.run_clang and not (settings.one_object or settings.debug)
-        parts = partition(writer.uses, inlines=settings.optimization > 0) if may_split else [whole(writer.uses)]
+        parts = split(writer.uses, inlines=settings.optimization > 0) if may_split else [whole(writer.uses)]
         texts = [writer.text(part) for part in parts]
     if settings.dump_folder is not None:
         _dump(writer, settings.dump_folder, module.name)
@@ -42,8 +43,18 @@ def generate(module: Module, settings: Settings, timed: Timed) -> list[bytes]:
 
 def emit_text(module: Module, settings: Settings, kind: str) -> str:
     """The optimised LLVM IR if `kind` is "llvm", or the assembly if it is "asm"."""
-    writer = ModuleWriter(module, settings, choose_processor(settings.target, settings.cpu))
+    writer = _write(module, settings)
     return _listing(writer, kind).decode(errors="replace")
+
+
+def _write(module: Module, settings: Settings) -> ModuleWriter:
+    processor = choose_processor(settings.target, settings.cpu)
+    short_loops = set()
+    if settings.optimization >= 2:
+        for function in module.functions.values():
+            if len(function.blocks) > 1 and function.attributes.isdisjoint(("cold", "scalar")):
+                short_loops.update(version_loops(function))
+    return ModuleWriter(module, settings, processor, short_loops)
 
 
 def _in_process(writer: ModuleWriter, text: bytes, finish: Callable[[Compilation], bytes]) -> bytes:

@@ -274,12 +274,16 @@ class FunctionWriter:
     # Control
 
     def _jump(self, instr: Instr) -> None:
-        self._emit(f"br label %{self._labels[self._block.targets[0]]}")
+        self._emit(f"br label %{self._labels[self._block.targets[0]]}{self._loop_hints(instr)}")
 
     def _branch(self, instr: Instr) -> None:
         if_true, if_false = self._block.targets
         targets = f"label %{self._labels[if_true]}, label %{self._labels[if_false]}"
-        self._emit(f"br i1 {self._names[instr.args[0]]}, {targets}{self._metadata.expected[instr.data]}")
+        hints = self._metadata.expected[instr.data] + self._loop_hints(instr)
+        self._emit(f"br i1 {self._names[instr.args[0]]}, {targets}{hints}")
+
+    def _loop_hints(self, instr: Instr) -> str:
+        return self._metadata.short_loop() if instr in self._module.short_loops else ""
 
     def _switch(self, instr: Instr) -> None:
         type = TYPES[instr.args[0].type]

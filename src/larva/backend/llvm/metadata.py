@@ -51,6 +51,12 @@ class Metadata:
         self.nodes.append(f"{name} = {text}")
         return name
 
+    def short_loop(self) -> str:
+        """For the jump that repeats a loop: spend no code on making it fast."""
+        hints = ('isvectorized", i32 1', 'unroll.runtime.disable"', 'unswitch.nontrivial.disable"')
+        names = ", ".join([self.node(f'!{{!"llvm.loop.{hint}}}') for hint in hints])
+        return ", !llvm.loop " + self.distinct(f"distinct !{{!{len(self.nodes)}, {names}}}")
+
     def access(self, type: Type, alias: Alias) -> str:
         if alias is None or alias == "length":
             return ""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from larva.backend.llvm.debug_info import DebugInfo
     from larva.backend.llvm.partition import Part, Symbol
     from larva.backend.llvm.processors import Processor
-    from larva.ir import Prototype, Type
+    from larva.ir import Instr, Prototype, Type
     from larva.ir.ops import Op
 
 _ATTRIBUTES = {
@@ -43,11 +43,13 @@ class ModuleWriter:
         "metadata",
         "processor",
         "settings",
+        "short_loops",
         "templates",
         "uses",
     )
 
-    def __init__(self, module: Module, settings: Settings, processor: Processor) -> None:
+    def __init__(self, module: Module, settings: Settings, processor: Processor, short_loops: set[Instr]) -> None:
+        self.short_loops = short_loops  # the jumps that repeat loops which are not worth vectorising
         self.settings = settings
         self.processor = processor
         self.metadata = Metadata()

@@ -36,7 +36,7 @@ def whole(uses: Uses) -> Part:
     return Part(list(uses), set())
 
 
-def partition(uses: Uses, inlines: bool) -> list[Part]:
+def split(uses: Uses, inlines: bool) -> list[Part]:
     """`uses` has a key for each definition, and says how often it names each symbol."""
     sizes = {item: _size(item) for item in uses}
     total = sum(sizes.values())
