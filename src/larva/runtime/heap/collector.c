@@ -101,7 +101,7 @@ static void collect_major(void *stack_top) {
     old_count = policy.since_major = 0;
     policy.live = occupied_bytes;
     // Where the heap did not shrink the program is building something, and the next look can wait longer.
-    bool is_growing = policy.live >= before && policy.live < larva_memory_limit() / 8;
+    bool is_growing = policy.live >= before;
     set_threshold(is_growing ? policy.live + policy.live / 2 : policy.live);
     if (!switches.nursery) policy.nursery = smaller(policy.nursery, nursery_limit());
     give_back(policy.threshold - policy.live + NURSERY_ALLOWANCE);
