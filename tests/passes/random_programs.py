@@ -264,7 +264,7 @@ class _Body(Builder):
 
     def statement(self):
         type = self.random.choice([I32, I32, REF, REF, BOOL])
-        match self.random.randrange(11 if self.depth > 1 else 17):
+        match self.random.randrange(11 if self.depth > 1 else 19):
             case 0 | 1:
                 self.declare(self.value(type))
             case 2 if self.variables[type]:
@@ -291,6 +291,10 @@ class _Body(Builder):
                 self.walk_array()
             case 16:
                 self.choose()
+            case 17:
+                self.run_state_machine()
+            case 18:
+                self.carry_object()
             case _:
                 self.observe(self.value(type))
 
@@ -350,6 +354,45 @@ class _Body(Builder):
             self.scope(self.statement)
             if self.chance(0.7):
                 self.jump(done)
+        self.enter(done)
+
+    def run_state_machine(self):
+        """Its state is in an object, as an iterator's is, and only ever rises."""
+        machine = self.new(self.program.classes[0])
+        head, done, states = Block(), Block(), {number: Block() for number in range(3)}
+        self.enter(head)
+        if self.chance(0.5):
+            self.observe(self.load(I32, machine, 8, "number"))
+        self.switch(self.load(I32, machine, 12, "state"), states, done)
+        for number, block in states.items():
+            self.enter(block)
+            self.scope(lambda number=number: self.advance(machine, number))
+            self.jump(head)
+        self.enter(done)
+
+    def advance(self, machine, state):
+        self.statements(self.random.randrange(2))
+        self.store(machine, self.value(I32), 8, "number")
+        self.store(machine, constant(I32, state + 1), 12, "state")
+        self.when(self.value(BOOL), lambda: self.store(machine, constant(I32, state + 2), 12, "state"))
+
+    def carry_object(self):
+        """Each turn makes the object that the next one reads, and now and then changes an older one."""
+        carried, count, head, done = Variable(REF), Variable(I32), Block(), Block()
+        first = self.new(self.program.classes[0])
+        self.store(first, self.value(I32), 8, "number")
+        self.write(carried, first)
+        self.write(count, constant(I32, 0))
+        self.enter(head)
+        previous, made = self.read(carried), self.new(self.program.classes[0])
+        self.store(made, self.value(I32), 8, "number")
+        if self.chance(0.4):
+            self.store(self.random.choice([first, previous]), self.value(I32), 8, "number")
+        self.check_null(previous)
+        self.observe(self.load(I32, previous, 8, "number"))
+        self.when(self.value(BOOL), lambda: self.write(carried, made))
+        self.write(count, self.binary(ops.ADD, self.read(count), constant(I32, 1)))
+        self.branch(self.compare(ops.SLT, self.read(count), constant(I32, 3)), head, done)
         self.enter(done)
 
     def walk_array(self):

@@ -375,3 +375,51 @@ def test_deep_call_chain_needs_no_deep_recursion():
     )
     module = optimised("function @larva_f() {\ncall @f0()\nreturn\n}\n" + chain + "function @f1200() {\nreturn\n}")
     assert "f1199" in module.functions
+
+
+def test_state_machine_becomes_a_plain_loop():
+    module = optimised("""
+        function @larva_f(%n: i32) {
+        start:
+            %iterator: ref = new $Box
+            jump head
+        head:
+            %state: i32 = load %iterator, offset 8
+            switch %state, done, 0: test, 1: resume
+        resume:
+            %old: i32 = load %iterator, offset 12
+            %next: i32 = add %old, 1
+            store %iterator, %next, offset 12
+            jump test
+        test:
+            %i: i32 = load %iterator, offset 12
+            %goes_on: bool = slt %i, %n
+            branch %goes_on, yield, done
+        yield:
+            store %iterator, 1:i32, offset 8
+            call @use(%i)
+            jump head
+        done:
+            return
+        }""")
+    assert [count(module, op) for op in (ops.SWITCH, ops.LOAD, ops.PHI, ops.BRANCH)] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(("change", "allocations"), [("", 0), ("store %previous, 0:i32, offset 8", 2)])
+def test_unchanging_objects_carried_round_a_loop_become_values(change, allocations):
+    module = optimised(f"""
+        function @larva_f() {{
+        start:
+            %first: ref = new $Box
+            jump loop
+        loop:
+            %previous: ref = phi start: %first, loop: %object
+            %x: i32 = load %previous, offset 8
+            %y: i32 = add %x, 1
+            %object: ref = new $Box
+            store %object, %y, offset 8
+            {change}
+            call @use(%y)
+            jump loop
+        }}""")
+    assert count(module, ops.NEW) == allocations

@@ -84,6 +84,8 @@ def replace_trivial_phis(phis: list[Instr], replacements: dict[Instr, Instr]) ->
             if arg is phi or arg is only:
                 continue
             if only is not None:
+                if arg.op is only.op is ops.CONST and arg.data == only.data and not arg.type.is_float:
+                    continue
                 waiting.setdefault(only, []).append(phi)
                 waiting.setdefault(arg, []).append(phi)
                 break

@@ -12,7 +12,9 @@ from larva.passes.optimise import escape
 from larva.passes.optimise.cleanup import tidy_blocks
 from larva.passes.optimise.facts import null_test
 from larva.passes.optimise.inline import inline_calls
+from larva.passes.optimise.jumps import thread_jumps
 from larva.passes.optimise.knowledge import ALLOCATIONS, Knowledge, Summary, callees_first
+from larva.passes.optimise.merged_objects import split_merged_objects
 from larva.passes.optimise.simplify import simplify
 from larva.passes.optimise.slots import promote_slots
 from larva.passes.program import Program, is_linkable
@@ -25,7 +27,8 @@ _CONSTRUCTOR = 40  # or a function that gives a new object
 _TO_FREE_AN_OBJECT = 300  # all the calls that are given it
 _MAX_CALLER = 3000
 _MAX_INLINED_FRAME = 256  # bytes
-_MAX_ROUNDS = 8
+_MAX_ROUNDS = 12
+_THREADINGS = 3  # after an object has gone, whose fields may have been the state of an iterator
 _MAX_SPECIALISED = 800
 _MAX_VERSIONS = 32
 _MAX_NESTED_SPECIALISATIONS = 16
@@ -112,8 +115,10 @@ class _Optimiser:
             if count and not changed:
                 break
             usage = self._simplify(function)
-            while self._frees_objects and escape.turn_objects_into_slots(function, usage):
+            if changed and settings.backend == "x64" and thread_jumps(function, through_loops=False):
                 usage = self._simplify(function)
+            if self._frees_objects:
+                usage = self._take_objects_apart(function, usage)
         assert usage is not None
         knowledge.summaries[function] = self._finish(function, usage)
 
@@ -124,6 +129,18 @@ class _Optimiser:
         if promote_slots(function, pointer_size):  # those whose address was in a slot, or whose index is now constant
             simplify(function, self._knowledge)
         return escape.Usage(function, self._knowledge)
+
+    def _take_objects_apart(self, function: Function, usage: escape.Usage) -> escape.Usage:
+        threadings = 0
+        for _ in range(_MAX_ROUNDS):
+            if escape.turn_objects_into_slots(function, usage):
+                threadings = _THREADINGS
+            elif threadings and thread_jumps(function, through_loops=True):
+                threadings -= 1
+            elif not (usage.allocations and split_merged_objects(function)):
+                break
+            usage = self._simplify(function)
+        return usage
 
     # Calls
 

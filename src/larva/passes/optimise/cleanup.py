@@ -23,12 +23,15 @@ def remove_unreachable_blocks(function: Function) -> dict[Block, list[Block]]:
     return sources_of
 
 
-def tidy_blocks(function: Function) -> None:
-    """Drop unreachable blocks and trivial phis, skip blocks that decide nothing, and merge straight runs."""
+def tidy_blocks(function: Function) -> bool:
+    """Drop unreachable blocks and trivial phis, skip empty blocks, and merge straight runs.
+
+    Gives whether a phi turned out to be a constant.
+    """
     if len(function.blocks) == 1:
-        return
+        return False
     sources_of = remove_unreachable_blocks(function)
-    if _thread_branches(function) | _skip_empty_blocks(function):
+    if _skip_empty_blocks(function):
         sources_of = remove_unreachable_blocks(function)
     replacements: dict[Instr, Instr] = {}
     replace_trivial_phis([phi for block in function.blocks for phi in block.phis], replacements)
@@ -49,6 +52,7 @@ def tidy_blocks(function: Function) -> None:
             for phi in block.phis:
                 phi.data = [absorbed.get(source, source) for source in phi.data]
     graph.substitute(function, replacements)
+    return any(value.op is ops.CONST for value in replacements.values())
 
 
 def _skip_empty_blocks(function: Function) -> bool:
@@ -64,31 +68,13 @@ def _skip_empty_blocks(function: Function) -> bool:
     return bool(onward)
 
 
-def _thread_branches(function: Function) -> bool:
-    """Where a block only branches on its one phi, let those who bring a constant go straight to the outcome."""
-    candidates = {
-        block.phis[0]: block
-        for block in function.blocks
-        if len(block.phis) == 1 and block.instrs[0].op is ops.BRANCH and block.instrs[0].args == block.phis
-    }
-    if not candidates:
-        return False
-    for instr in function.instrs():
-        for arg in instr.args:
-            if arg in candidates and instr is not candidates[arg].instrs[0]:
-                del candidates[arg]
-    changed = False
-    for phi, block in candidates.items():
-        kept = []
-        for arg, source in zip(phi.args, phi.data, strict=True):
-            outcome = block.targets[not arg.data] if arg.op is ops.CONST else block
-            if outcome is block or outcome.phis:
-                kept.append((arg, source))
-                continue
-            source.targets = [outcome if target is block else target for target in source.targets]
-            changed = True
-        phi.args, phi.data = [arg for arg, _ in kept], [source for _, source in kept]
-    return changed
+def chosen_target(block: Block, choice: Instr) -> Block:
+    """Where the block's branch or switch leads for this constant."""
+    last = block.instrs[-1]
+    if last.op is ops.BRANCH:
+        return block.targets[not choice.data]
+    cases: list[int] = last.data
+    return block.targets[cases.index(choice.data) + 1 if choice.data in cases else 0]
 
 
 def become_jump(block: Block, target: Block) -> None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from larva.ir import REF, Block, Function, Instr, constant, graph, ops
+from larva.ir import BOOL, REF, Block, Function, Instr, constant, graph, ops
 from larva.ir.editor import Editor
 from larva.ir.fold import fold
 from larva.passes.optimise.cleanup import remove_unreachable_blocks
+from larva.passes.optimise.facts import null_test
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ def _inline(editor: Editor, call: Instr, may_throw: Callable[[Instr], bool]) -> 
     last_parts = {}
     done = Block()
     arrivals: list[tuple[Block, list[Instr]]] = []
+    returning = set()
     no_results = [Instr(ops.UNDEFINED, type, []) for type in callee.signature.results]
     for block in originals:
         if block in copies:
@@ -61,6 +63,7 @@ def _inline(editor: Editor, call: Instr, may_throw: Callable[[Instr], bool]) -> 
             args = [values.get(arg, arg) for arg in instr.args]
             if op is ops.RETURN:
                 arrivals.append((editor.block, [*args, constant(REF, 0)] if is_caught else args))
+                returning.add(editor.block)
                 if not copies and len(arrivals) == 1:
                     editor.replace_call(call, arrivals[0][1])
                     return True
@@ -83,4 +86,10 @@ def _inline(editor: Editor, call: Instr, may_throw: Callable[[Instr], bool]) -> 
             values[phi].args = [values.get(arg, arg) for arg in phi.args]
             values[phi].data = [last_parts[source] for source in phi.data]
     editor.replace_call(call, editor.join(done, arrivals) or [*no_results, constant(REF, 0)])
+    test = editor.following
+    if is_caught and len(arrivals) > 1 and test and null_test(test) is editor.followers[-1]:
+        # Each arrival knows how the handler's test turns out, which jump threading can use.
+        outcomes = [constant(BOOL, (source in returning) == (test.op is ops.EQ)) for source, _ in arrivals]
+        done.phis.append(Instr(ops.PHI, BOOL, outcomes, [source for source, _ in arrivals]))
+        editor.replace(test, done.phis[-1])
     return bool(arrivals)

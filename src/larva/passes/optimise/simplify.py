@@ -33,16 +33,20 @@ if TYPE_CHECKING:
 Memory = dict[tuple[object, int, Type], tuple[Instr, str | None]]
 """The value and alias of each base, offset and type."""
 
+_MAX_WALKS = 3
 _MEMORY_LIMIT = 24
 _CONST = ops.CONST
 _DROPPED = Instr(ops.UNDEFINED, VOID, [])  # what a rule gives for an effect that is not needed
 
 
 def simplify(function: Function, knowledge: Knowledge) -> None:
-    simplifier = _Simplifier(knowledge)
-    simplifier.walk(function)
-    cleanup.tidy_blocks(function)
-    cleanup.remove_dead_code(function, simplifier.checks_passed_by_induction())
+    for _ in range(_MAX_WALKS):
+        simplifier = _Simplifier(knowledge)
+        simplifier.walk(function)
+        has_new_constants = cleanup.tidy_blocks(function)
+        cleanup.remove_dead_code(function, simplifier.checks_passed_by_induction())
+        if not has_new_constants:
+            return
 
 
 class _Simplifier:
@@ -66,6 +70,7 @@ class _Simplifier:
         sources_of = cleanup.remove_unreachable_blocks(function)
         memory_after: dict[Block, Memory] = {}
         lost_edges: dict[Block, set[Block]] = {}
+        cases: dict[Block, dict[Block, Instr]] = {}
         dead_below = len(function.blocks)
         for block, depth in dominator_walk(function.blocks, sources_of):
             sources = sources_of[block]
@@ -85,8 +90,13 @@ class _Simplifier:
                         arg = phi.args[phi.data.index(only_source)]
                         replacements[phi] = replacements.get(arg, arg)
                     block.phis = []
-                self._visit(block)
+                if only_source and block in cases.get(only_source, ()):
+                    self._visit_case(block, only_source.instrs[-1].args[0], cases[only_source][block])
+                else:
+                    self._visit(block)
                 memory_after[block] = self._memory
+                if block.instrs[-1].op is ops.SWITCH:
+                    cases[block] = _cases(block)
             if block.targets is not old_targets:
                 for target in old_targets:
                     if target not in block.targets:
@@ -95,6 +105,12 @@ class _Simplifier:
             for block in function.blocks:
                 for phi in block.phis:
                     phi.args = [replacements.get(arg, arg) for arg in phi.args]
+
+    def _visit_case(self, block: Block, value: Instr, case: Instr) -> None:
+        """Within the block, the value that was switched on is a constant."""
+        for instr in block.instrs:
+            instr.args = [case if self._replacements.get(arg, arg) is value else arg for arg in instr.args]
+        self._visit(block)
 
     def _visit(self, block: Block) -> None:
         replacements, rule_for = self._replacements, _RULES.get
@@ -343,11 +359,18 @@ class _Simplifier:
             cleanup.become_jump(block, block.targets[not condition.data])
 
     def _switch(self, switch: Instr) -> None:
-        value, targets = switch.args[0], self._block.targets
-        if value.op is _CONST:
-            cleanup.become_jump(
-                self._block, targets[switch.data.index(value.data) + 1 if value.data in switch.data else 0]
-            )
+        if switch.args[0].op is _CONST:
+            cleanup.become_jump(self._block, cleanup.chosen_target(self._block, switch.args[0]))
+
+
+def _cases(block: Block) -> dict[Block, Instr]:
+    """The targets of the block's switch that just one value leads to, with that value."""
+    switch = block.instrs[-1]
+    counts: dict[Block, int] = {}
+    for target in block.targets:
+        counts[target] = counts.get(target, 0) + 1
+    pairs = zip(block.targets[1:], switch.data, strict=True)
+    return {target: constant(switch.args[0].type, case) for target, case in pairs if counts[target] == 1}
 
 
 _RULES_IN_CONTEXT: dict[Op, Callable[[_Simplifier, Instr], Instr | None]] = {
