@@ -98,6 +98,7 @@ def read_header(
             return reader.read(symbols, hosted=True)
         except LarvaError as error:
             complaints = re.sub(r"^clang failed:\n|In file included from <built-in>.*\n", "", error.message)
+            complaints = complaints.replace(reader.probe_path, "<after the header>")
             raise LarvaError(f"cannot compile {path} for {target.name}:\n{complaints}") from None
 
 
