@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from larva.antril.check.symbols import FunctionSymbol
     from larva.antril.lower.unit import Unit
 
+_LONGEST_ON_STACK = 512  # C may write to a literal's copy too, but a short one needs no collector
+
 
 def _call(em: Emitter, emit: Callable[..., ir.Instr], nodes: Sequence[typed.Expr], result: Type) -> Value:
     """Evaluate the arguments and make the call, with values as their addresses and strings as terminated copies."""
@@ -24,8 +26,10 @@ def _call(em: Emitter, emit: Callable[..., ir.Instr], nodes: Sequence[typed.Expr
     copies: Value = []
     for node in nodes:
         type = em.concrete(node.type)
-        if isinstance(node, typed.Constant) and isinstance(node.value, bytes):
-            arguments.append(em.unit.data.raw(node.value + b"\0"))
+        if isinstance(node, typed.Constant) and isinstance(node.value, bytes) and len(node.value) < _LONGEST_ON_STACK:
+            layout = ir.Layout(len(node.value) + 1, 1)
+            arguments.append(em.b.slot(layout))
+            em.b.copy(arguments[-1], em.unit.data.raw(node.value + b"\0"), layout)
         elif non_null(type).is_reference:
             arguments.append(_terminated(em, type, em.scalar(node), copies))
         else:
