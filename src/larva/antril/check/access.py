@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from larva.antril.check.symbols import FunctionSymbol, Symbol, TypeSymbol
+from larva.antril.check.hierarchy import overridden
+from larva.antril.check.symbols import FunctionSymbol, PropertySymbol, Symbol, TypeSymbol
 from larva.antril.check.types import Named
 from larva.antril.syntax import tree
 
@@ -35,7 +36,16 @@ def allows(scope: Scope, symbol: Symbol, span: Span) -> bool:
         if word == "friendly" and (_befriends(user, home) or _befriends(home, user)):
             return True
         user = user.outer
-    return False
+    return _overrides_visible(scope, symbol, span)
+
+
+def _overrides_visible(scope: Scope, symbol: Symbol, span: Span) -> bool:
+    """An override cannot hide a member that the same object shows through its base class."""
+    function = symbol.getter if isinstance(symbol, PropertySymbol) else symbol
+    if not isinstance(function, FunctionSymbol) or "override" not in function.modifiers:
+        return False
+    above = overridden(function)
+    return above is not None and allows(scope, above.function, span)
 
 
 def _befriends(symbol: TypeSymbol, other: TypeSymbol) -> bool:

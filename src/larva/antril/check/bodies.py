@@ -174,15 +174,22 @@ def _constructor_prologue(cx: Context, function: FunctionSymbol, owner: TypeSymb
     arguments = written.arguments if written and kind != "fixed" else []
     if parent and (parent is not cx.program.any or arguments):
         choice = calls.choose_constructor(cx, parent, arguments, written.span if written else span)
-        if choice and choice.instance.function is function:
-            cx.error(span, 2130, "this constructor runs itself")
+        if choice and _leads_to(choice.instance.function, function):
+            cx.error(span, 2130, "this constructor runs itself without end")
         elif choice:
+            function.runs_first = choice.instance.function
             run(choice.instance, choice.arguments)
     elif written and kind == "base" and parent is None:
         cx.error(written.span, 2130, f"`{type}` has no base class")
     if not function.has_body and kind != "sibling":
         steps += _stored_parameters(cx, owner, arguments)
     return steps
+
+
+def _leads_to(constructor: FunctionSymbol | None, other: FunctionSymbol) -> bool:
+    while constructor and constructor is not other:
+        constructor = constructor.runs_first
+    return constructor is other
 
 
 def _allocation(cx: Context, function: FunctionSymbol, this: Local) -> list[Stmt]:

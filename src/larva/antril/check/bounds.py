@@ -153,6 +153,13 @@ def check(program: Program, bindings: Bindings, span: Span) -> None:
             program.report.error(span, code, f"`{argument}` cannot be `{parameter}`, which must {demand}", help=help)
 
 
+def check_call(scope: Scope, callee: Instance, span: Span) -> None:
+    """Check a function's own type arguments, and those that a library method's `[Where]` bounds further."""
+    function = callee.function
+    if callee.arguments and not scope.is_library and (function.scope.own_parameters or function.decl.attributes):
+        check(scope.program, function.bindings(callee.arguments), span)
+
+
 def unmet(program: Program, parameter: TypeParameter, bindings: Bindings) -> tuple[int, str] | None:
     """The code and the wording of the first bound of `parameter` that its argument misses."""
     argument, bounds = bindings[parameter], parameter.bounds

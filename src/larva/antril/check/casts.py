@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from larva.antril.check import conversions, declared_operators, folding, operators, traits, typed
+from larva.antril.check import bounds, conversions, declared_operators, folding, operators, surprises, traits, typed
 from larva.antril.check.context import Context, checks
 from larva.antril.check.typed import INVALID, Constant, Expr
-from larva.antril.check.types import BOOL, NULL, VOID, Borrow, Named, Nullable, Type, non_null, nullable_of
+from larva.antril.check.types import BOOL, NULL, VOID, Borrow, Named, Nullable, Primitive, Type, non_null, nullable_of
 from larva.antril.syntax import tree
 
 
 @checks(tree.Cast)
 def _cast(cx: Context, node: tree.Cast, expected: Type | None) -> Expr:
     target, span = cx.scope.type(node.type), node.span
-    if target.is_float and isinstance(node.operand, tree.Binary) and node.operand.operator == "/":
-        cx.cast_divisions.add(node.operand)
-    value = cx.value(node.operand, target)
+    if target.is_float:
+        surprises.note_float_cast(cx, node.operand)
+    value = cx.value(node.operand, _operand_expectation(cx, target, expected))
     source = value.type
     if source.is_invalid or target.is_invalid:
         return INVALID if target.is_invalid else typed.Default(target)
@@ -42,6 +42,13 @@ def _cast(cx: Context, node: tree.Cast, expected: Type | None) -> Expr:
     return cx.error(span, 2084, f"cannot cast `{source}` to `{target}`", help)
 
 
+def _operand_expectation(cx: Context, target: Type, expected: Type | None) -> Type:
+    """A constant's arithmetic is done in the constant's type, so a narrower cast only wraps the result."""
+    if not (cx.in_constant and isinstance(target, Primitive) and isinstance(expected, Primitive)):
+        return target
+    return expected if target.is_integer and expected.is_integer and expected.bits > target.bits else target
+
+
 def _involves_payload(source: Type, target: Type) -> bool:
     pairs = ((source, target), (target, source))
     return any(isinstance(one, Named) and one.is_enum and one.symbol.payload is other for one, other in pairs)
@@ -58,6 +65,7 @@ def _declared_cast(cx: Context, value: Expr, target: Type, node: tree.Cast) -> E
         return cx.error(node.span, 2058, f"several casts from `{value.type}` to `{target}` fit equally well")
     if not found:
         return None
+    bounds.check_call(cx.scope, found[0], node.span)
     return typed.Call(found[0], None, [cx.convert(value, found[0].parameters[0], node.span)], node.span)
 
 

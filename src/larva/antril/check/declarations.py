@@ -127,9 +127,7 @@ def _check_type(symbol: TypeSymbol) -> None:
         _check_type_parameters(symbol, symbol.decl.type_parameters)
         inheritance.check(symbol)
     elif symbol.payload and not symbol.payload.is_invalid:
-        if symbol.is_bitflag or not (symbol.payload is symbol.program.string or symbol.payload.is_value):
-            bases = "an integer type" if symbol.is_bitflag else "an integer type, `str` or a value"
-            _error(symbol, 1008, f"the base of `{symbol.name}` must be {bases}, not `{symbol.payload}`")
+        _check_payload(symbol, symbol.payload)
     if symbol.kind == "value" and traits.contains_itself(symbol.own_type):
         _error(symbol, 1106, f"the value `{symbol.name}` contains itself", "make it a class, or hold it in an array")
     check_all(symbol.all_members)
@@ -139,6 +137,12 @@ def _check_type(symbol: TypeSymbol) -> None:
     if not symbol.is_static_class:
         for constructor in symbol.functions("new"):
             body_of(constructor)
+
+
+def _check_payload(enum: TypeSymbol, payload: Type) -> None:
+    if enum.is_bitflag or not (payload is enum.program.string or payload.is_value):
+        bases = "an integer type" if enum.is_bitflag else "an integer type, `str` or a value"
+        _error(enum, 1008, f"the base of `{enum.name}` must be {bases}, not `{payload}`")
 
 
 def _check_field(field: FieldSymbol, owner: TypeSymbol) -> None:

@@ -175,16 +175,20 @@ def implementation(program: Program, type: Type, wanted: Instance) -> Instance |
     supplier = program.supplier(type)
     if supplier is None:
         return None
-    is_static = wanted.function.is_static
-    for holder in supplier.ancestry:
+    for holder in (*supplier.ancestry, *supplier.interfaces):
         found = same_signature(holder, wanted)
-        if found and found.function.is_static == is_static:
-            return found
-    for interface in supplier.interfaces:
-        found = same_signature(interface, wanted)
-        if found and found.function.has_body and found.function.is_static == is_static:
+        if found and _answers(found, wanted) and (found.function.has_body or not holder.is_interface):
             return found
     return None
+
+
+def _answers(found: Instance, wanted: Instance) -> bool:
+    """Whether a namesake with the same parameters can stand in for `wanted`. An override's mistakes are its own."""
+    if found.function.is_static != wanted.function.is_static:
+        return False
+    if "override" in found.function.modifiers and not wanted.function.in_interface:
+        return True
+    return (found.result is wanted.result or found.result.is_invalid) and found.parameters == wanted.parameters
 
 
 def plain_method(program: Program, type: Type, name: str, *parameters: Type) -> Instance | None:

@@ -82,9 +82,8 @@ def _implements(symbol: TypeSymbol, type: Type, wanted: Instance) -> bool:
     function = wanted.function
     if function.kind == "operator" and isinstance(type, Primitive):
         return True
-    found = implementation(symbol.program, type, wanted)
-    if found:
-        return (found.result is wanted.result or found.result.is_invalid) and found.parameters == wanted.parameters
+    if implementation(symbol.program, type, wanted):
+        return True
     if function.property and function.is_static and function.kind == "getter":
         for member, holder in find_members(symbol.program, type, function.property.name):
             if isinstance(member, ConstantSymbol | FieldSymbol) and member.is_static:

@@ -104,9 +104,7 @@ def _name_of(cx: Context, written: tree.TypeExpr) -> Expr:
         return Constant(cx.program.string, PRIMITIVES[written.name].supplier.encode())
     if not isinstance(written, tree.NamedType):
         return cx.error(written.span, 2031, "`nameof` needs a name")
-    first = tree.Name(written.path_spans[0], written.path[0], ())
-    if not cx.scope.names_type(written) and not names.own_members(cx, first.name):
-        names.resolve(cx, first, names.VALUE)
+    names.require_path(cx, written)
     return Constant(cx.program.string, written.path[-1].encode())
 
 

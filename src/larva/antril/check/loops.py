@@ -6,7 +6,7 @@ from larva.antril.check import calls, folding, names, operators, traits, typed
 from larva.antril.check.context import Context, checks
 from larva.antril.check.hierarchy import find_members, plain_method
 from larva.antril.check.typed import Constant, Declare, Expr, Local, Loop, Stmt, Variable
-from larva.antril.check.types import BOOL, I32, Array, Nullable, Type
+from larva.antril.check.types import BOOL, I32, Array, FixedArray, Nullable, Type, array_of
 from larva.antril.syntax import tree
 
 
@@ -103,8 +103,9 @@ def _each(cx: Context, node: tree.ForEach) -> Stmt:
     type = cx.scope.type(node.variable.type)
     cx.open_block()
     is_literal = isinstance(node.source, tree.ArrayLiteral)
-    source = cx.value(node.source, cx.scope.array_type(type, 1, node.span) if is_literal else None)
-    statements = (_over_array if isinstance(source.type, Array) else _over_iterator)(cx, node, source, type)
+    source = cx.value(node.source, array_of(type)) if is_literal else names.read_container(cx, node.source)
+    walk = _over_array if isinstance(source.type, Array | FixedArray) else _over_iterator
+    statements = walk(cx, node, source, type)
     return typed.Block(node.span, statements, cx.close_block())
 
 
@@ -118,16 +119,30 @@ def _element_loop(cx: Context, node: tree.ForEach, condition: Expr, item: Expr, 
 
 
 def _over_array(cx: Context, node: tree.ForEach, source: Expr, type: Type) -> list[Stmt]:
-    assert isinstance(source.type, Array)
+    assert isinstance(source.type, Array | FixedArray)
     span = node.source.span
-    array = _hidden(cx, source, node.source)
-    length = _hidden(cx, typed.Length(I32, Variable(array.local), None, span), node.source)
+    setup, array = _located(cx, source, node.source)
+    length = _hidden(cx, typed.Length(I32, array, None, span), node.source)
     index = _hidden(cx, Constant(I32, 0), node.variable)
     more = typed.Operator(BOOL, "<", [Variable(index.local), Variable(length.local)], span)
-    item = typed.Element(source.type.element, Variable(array.local), [Variable(index.local)], span, is_in_range=True)
+    item = typed.Element(source.type.element, array, [Variable(index.local)], span, is_in_range=True)
     loop = _element_loop(cx, node, more, item, type)
     loop.step = [_advance(index.local, Variable(index.local), cannot_wrap=True)]
-    return [array, length, index, loop]
+    return [*setup, length, index, loop]
+
+
+def _located(cx: Context, value: Expr, node: tree.Node) -> tuple[list[Stmt], Expr]:
+    """What evaluates `value` once, and what names it afterwards. A `fixed` array stays in the place that holds it."""
+    if isinstance(value, typed.Field | typed.Element | Variable) and not traits.is_reference(value.type):
+        if isinstance(value, Variable) or value.target is None:
+            return [], value
+        setup, target = _located(cx, value.target, node)
+        if isinstance(value, typed.Field):
+            return setup, typed.Field(target, value.field, value.owner, value.span)
+        indices = [_hidden(cx, index, node) for index in value.indices]
+        return [*setup, *indices], typed.Element(value.type, target, [Variable(i.local) for i in indices], value.span)
+    kept = _hidden(cx, value, node)
+    return [kept], Variable(kept.local)
 
 
 def _over_iterator(cx: Context, node: tree.ForEach, source: Expr, type: Type) -> list[Stmt]:

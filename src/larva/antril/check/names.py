@@ -21,6 +21,7 @@ from larva.antril.check.types import (
     Pointer,
     Type,
     TypeParameter,
+    non_null,
 )
 from larva.antril.syntax import tree
 
@@ -159,7 +160,7 @@ def _in_namespaces(cx: Context, name: str, kind: type[Symbol]) -> list[Symbol]:
 
 def own_members(cx: Context, name: str) -> list[tuple[Symbol, Named]]:
     owner = cx.scope.owner
-    return find_members(cx.program, cx.scope.enclosing_type(owner), name) if owner else []
+    return visible_members(cx, cx.scope.enclosing_type(owner), name) if owner else []
 
 
 def names_constant(cx: Context, name: str) -> bool:
@@ -254,7 +255,7 @@ def _member(cx: Context, node: tree.Member, role: int) -> Meaning:
         return _base_member(cx, cx.use(cx.this, target.span), node, role)
     container = resolve(cx, target, CONTAINER)
     if isinstance(container, tuple):
-        return _namespace_member(cx, container, node, role)
+        return _namespace_member(cx, container, node, node.name_span, role)
     if isinstance(container, Type):
         return _static_member(cx, container, node, role)
     type = (
@@ -285,8 +286,10 @@ def dereference(cx: Context, pointer: Expr, span: Span, index: Expr | None = Non
     return typed.Element(type.target, pointer, [index or typed.Constant(I32, 0)], span)
 
 
-def _namespace_member(cx: Context, namespace: Namespace, node: tree.Member, role: int) -> Meaning:
-    name, span = node.name, node.name_span
+def _namespace_member(
+    cx: Context, namespace: Namespace, node: tree.Member | tree.Name, span: Span, role: int
+) -> Meaning:
+    name = node.name
     level = cx.scope.file.level(namespace, name)
     functions = [Candidate(entry, {}) for entry in level if isinstance(entry, FunctionSymbol)]
     if functions and role != CONTAINER:
@@ -305,7 +308,7 @@ def _static_member(cx: Context, type: Type, node: tree.Member, role: int) -> Mea
     name, span = node.name, node.name_span
     if type.is_invalid:
         return INVALID
-    found = find_members(cx.program, type, name)
+    found = visible_members(cx, type, name)
     if not found:
         return _extensions(cx, type, None, name, span) or _no_member(cx, type, name, span, role)
     member, holder = found[0]
@@ -332,21 +335,17 @@ def _methods(
 
 
 def member_of(cx: Context, receiver: Expr, name: str, span: Span, role: int) -> Meaning:
-    meaning = find_member(cx, receiver, name, span)
-    if meaning is None or (role == CALLEE and not isinstance(meaning, Methods)):
-        meaning = _extensions(cx, receiver.type, receiver, name, span) or meaning
-    return meaning or _no_member(cx, receiver.type, name, span, role)
-
-
-def find_member(cx: Context, receiver: Expr, name: str, span: Span) -> Meaning | None:
     type = receiver.type
     if type.is_invalid:
         return INVALID
-    if isinstance(type, Array | FixedArray | Nullable):
-        return _built_in_member(receiver, name, span)
-    found = find_members(cx.program, type, name)
+    found = visible_members(cx, type, name)
+    built_in = _built_in_member(receiver, name, span)
+    if role == CALLEE or not (found or built_in):
+        extensions = None if _hide_extensions(cx, found) else _extensions(cx, type, receiver, name, span)
+        if extensions:
+            return extensions
     if not found:
-        return None
+        return built_in or _no_member(cx, type, name, span, role)
     member, holder = found[0]
     instance_members = [(each, its_holder) for each, its_holder in found if not each.is_static]
     if not instance_members:
@@ -354,6 +353,24 @@ def find_member(cx: Context, receiver: Expr, name: str, span: Span) -> Meaning |
     if isinstance(member, FunctionSymbol):
         return _methods(name, span, instance_members, receiver, type)
     return _variable(cx, member, holder, receiver, type, span)
+
+
+def _hide_extensions(cx: Context, found: list[tuple[Symbol, Named]]) -> bool:
+    """Instance methods do, but for those that Larva adds to Antril's library: programs have written their own."""
+    return any(
+        isinstance(member, FunctionSymbol)
+        and not member.is_static
+        and not (member.is_library and not cx.scope.is_library and member.attribute("Addition"))
+        for member, _ in found
+    )
+
+
+def visible_members(cx: Context, type: Type, name: str) -> list[tuple[Symbol, Named]]:
+    """As `find_members`. What the library keeps to itself does not exist for a program, so it hides nothing."""
+    found = find_members(cx.program, type, name)
+    if cx.scope.is_library:
+        return found
+    return [pair for pair in found if not pair[0].is_library or pair[0].access in ("public", "inherited")]
 
 
 def _built_in_member(receiver: Expr, name: str, span: Span) -> Expr | None:
@@ -366,7 +383,8 @@ def _built_in_member(receiver: Expr, name: str, span: Span) -> Expr | None:
         return typed.Convert(type.target, receiver, span) if name == "Value" else None
     if name == "Rank" and isinstance(type, Array):
         return typed.Sequence([receiver], typed.Constant(I32, type.rank))
-    return typed.Length(I32, receiver, None, span) if name == "Length" else None
+    is_length = name == "Length" and isinstance(type, Array | FixedArray)
+    return typed.Length(I32, receiver, None, span) if is_length else None
 
 
 def _base_member(cx: Context, this: Expr, node: tree.Member, role: int) -> Meaning:
@@ -419,6 +437,8 @@ def _no_member(cx: Context, type: Type, name: str, span: Span, role: int) -> Exp
     if isinstance(type, Nullable):
         advice = f"a null test does not narrow the type: use `x is {type.target} y`, `x?.{name}` or `x ?? fallback`"
         return cx.error(span, 2040, f"this `{type}` may be null, so it has no `{name}`", advice)
+    if name == "GetType":
+        return cx.error(span, 900, "`GetType()` is not supported", "test the type with `is` or a `switch`")
     names = ["Length", "Rank", "GetLength"] if isinstance(type, Array) else _member_names(cx, type, span)
     twin = {"Length": "Count", "Count": "Length"}.get(name)
     help = f"did you mean `{twin}`?" if twin in names else did_you_mean(name, names)
@@ -426,6 +446,37 @@ def _no_member(cx: Context, type: Type, name: str, span: Span, role: int) -> Exp
         help = f"give `{type}` a bound that has it"
     code, noun = (2053, "method") if role == CALLEE else (2039, "member")
     return cx.error(span, code, f"`{type}` has no {noun} `{name}`", help)
+
+
+def require_path(cx: Context, written: tree.NamedType) -> None:
+    """Report a step of `nameof(a.b.c)` that names nothing. Instance members need no instance here."""
+    found: Type | Namespace | None = None
+    for name, span in zip(written.path, written.path_spans, strict=True):
+        arguments = written.arguments if span is written.path_spans[-1] else ()
+        if isinstance(found, Type):
+            type = non_null(found)
+            members = find_members(cx.program, type, name)
+            if members:
+                found = _member_type(*members[0])
+            else:
+                meaning = member_of(cx, typed.Default(type), name, span, VALUE)
+                found = meaning.type if isinstance(meaning, Expr) else ERROR
+        elif found is None and name in cx.locals:
+            found = cx.locals[name].type
+        elif found is None and (members := own_members(cx, name)):
+            found = _member_type(*members[0])
+        else:
+            node = tree.Name(span, name, arguments)
+            meaning = _name(cx, node, VALUE) if found is None else _namespace_member(cx, found, node, span, VALUE)
+            found = (
+                meaning if isinstance(meaning, Type | tuple) else meaning.type if isinstance(meaning, Expr) else ERROR
+            )
+
+
+def _member_type(member: Symbol, holder: Named) -> Type:
+    if isinstance(member, FieldSymbol | PropertySymbol | ConstantSymbol):
+        return member.type.substitute(holder.bindings)
+    return member.own_type if isinstance(member, TypeSymbol) else ERROR
 
 
 def has_extension(cx: Context, type: Type, name: str) -> bool:

@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
-from larva.antril.check import conversions, declared_operators, folding, lambdas, names, places, text, traits, typed
+from larva.antril.check import (
+    bounds,
+    conversions,
+    declared_operators,
+    folding,
+    lambdas,
+    names,
+    places,
+    surprises,
+    text,
+    traits,
+    typed,
+)
 from larva.antril.check.context import Context, checks
 from larva.antril.check.declared_operators import BITWISE, COMPARISONS, SHIFTS, is_built_in
 from larva.antril.check.hierarchy import class_of
@@ -29,8 +41,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from larva.source import Span
 
-_ARITHMETIC = ("+", "-", "*", "/", "%")
-
 
 @checks(tree.Binary)
 def _binary_chain(cx: Context, node: tree.Binary, expected: Type | None) -> Expr:
@@ -52,7 +62,7 @@ def _binary_chain(cx: Context, node: tree.Binary, expected: Type | None) -> Expr
 def _operand_expectation(symbol: str, expected: Type | None) -> Type | None:
     if not isinstance(expected, Primitive):
         return None
-    if symbol in _ARITHMETIC:
+    if symbol in surprises.ARITHMETIC:
         return expected if expected.is_number else None
     return expected if expected.is_integer and (symbol in BITWISE or symbol in SHIFTS) else None
 
@@ -70,42 +80,28 @@ def _logical(cx: Context, node: tree.Binary, left: Expr) -> Expr:
 
 def _binary(cx: Context, node: tree.Binary, left: Expr, expected: Type | None) -> Expr:
     symbol = node.operator
-    if not (traits.is_number(left.type) or left.type.is_invalid):
-        expected = None
     if symbol in SHIFTS:
         right = cx.value(node.right)
     else:
         right = cx.value(node.right, expected or (None if left.is_operand else left.type))
-    if left.is_operand and not right.is_operand and right.type.is_number and right.type is not left.type:
-        if right.type.is_integer or symbol not in (*SHIFTS, *BITWISE):
-            left = cx.value(node.left, right.type)
+    if left.is_operand and not right.is_operand and right.type is not left.type and not right.type.is_invalid:
+        left = cx.value(node.left, _retyping_expectation(symbol, right.type))
+    elif expected and right.is_operand and not (left.type.is_number or _is_declared(cx, symbol, [left, right])):
+        right = cx.value(node.right)  # `f64 half = length / 2`, where the type of `length` divides only by integers
     result = apply(cx, symbol, left, right, expected, node.left.span, node.right.span, node.operator_span)
-    if isinstance(result, typed.Operator) and not cx.scope.is_library:
-        _warn_of_surprises(cx, node, left, right, result.operands[0].type, expected)
+    if isinstance(result, typed.Operator | Constant) and not (cx.scope.is_library or cx.in_constant):
+        surprises.warn(cx, node, left, right, result.type, expected)
     return result
 
 
-def _warn_of_surprises(
-    cx: Context, node: tree.Binary, left: Expr, right: Expr, type: Type, expected: Type | None
-) -> None:
-    if not isinstance(type, Primitive):
-        return
-    if node.operator == "<<" and isinstance(expected, Primitive) and expected.bits > type.bits:
-        message = f"this shift is done in `{type}`, and only then widened to `{expected}`"
-        cx.warn(node.operator_span, 3002, message, f"cast the left side first: `({expected})x << n`")
-    for operand, written in ((left, node.left), (right, node.right)):
-        is_written = isinstance(operand, Constant) and operand.origin == typed.WRITTEN and node.operator in _ARITHMETIC
-        wide = operand.type
-        if is_written and isinstance(wide, Primitive) and wide.is_float == type.is_float and wide.bits > type.bits:
-            message = f"this `{wide}` constant is narrowed, and the operation is done in `{type}`"
-            cx.warn(written.span, 3001, message, f"cast the other operand to `{wide}`")
-    if node in cx.cast_divisions and type.is_float and _is_whole(left, node.left) and _is_whole(right, node.right):
-        message = f"the cast makes this a division of `{type}`s, which keeps the fraction"
-        cx.warn(node.operator_span, 3003, message, "cast one operand instead, or divide into an integer variable first")
+def _retyping_expectation(symbol: str, other: Type) -> Type | None:
+    """What a constant on the left expects, given the type of the operand on the right."""
+    return other if symbol in COMPARISONS else _operand_expectation(symbol, other)
 
 
-def _is_whole(value: Expr, node: tree.Expr) -> bool:
-    return value.type.is_integer or isinstance(node, tree.IntegerLiteral)
+def _is_declared(cx: Context, symbol: str, operands: list[Expr]) -> bool:
+    types = [operand.type for operand in operands]
+    return bool(declared_operators.applicable(cx.program, "op " + symbol, types, operands))
 
 
 def apply(
@@ -178,6 +174,8 @@ def _built_in(cx: Context, symbol: str, type: Type, left: Expr, right: Expr, spa
         origin = origin if origin >= typed.WRITTEN and storage.is_integer else typed.COMPUTED
         count = right.value % storage.bits if symbol in SHIFTS and origin != typed.EXACT else right.value
         number = folding.binary(symbol, storage, left.value, count)
+        if number is None and cx.in_constant:
+            return cx.error(span, 1092, "this constant divides by zero")
         folded = None if number is None else _fitted(cx, number, result_type, origin, symbol, span)
         if folded:
             return folded
@@ -227,6 +225,7 @@ def declared_operator(cx: Context, symbol: str, operands: list[Expr], span: Span
     if len(found) > 1:
         return cx.error(span, 2058, f"several `op {symbol}` fit `({spell_all(types)})` equally well")
     if found:
+        bounds.check_call(cx.scope, found[0], span)
         arguments = [cx.convert(*pair, span) for pair in zip(operands, found[0].parameters, strict=True)]
         return typed.Call(found[0], None, arguments, span)
     if all(traits.is_number(type) for type in types):

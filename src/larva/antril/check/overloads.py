@@ -100,8 +100,7 @@ def choose(cx: Context, methods: Methods, written: Sequence[Argument], expected:
             cx.error(methods.span, 2093, f"cannot infer `{inference.unknown[0]}` for `{function.describe()}`", help)
         return None
     instance = Instance(function, tuple([inference.bindings[parameter] for parameter in function.type_parameters]))
-    if instance.arguments and not cx.scope.is_library and (function.scope.own_parameters or function.decl.attributes):
-        bounds.check(cx.program, inference.bindings, methods.span)
+    bounds.check_call(cx.scope, instance, methods.span)
     for index, type in enumerate(instance.parameters):
         values[index] = cx.convert(values[index], type, spans[index])
     return Choice(candidate, instance, values)

@@ -378,6 +378,7 @@ class FunctionSymbol(Symbol):
             self.is_abstract or self.in_interface or "virtual" in self.modifiers or "override" in self.modifiers
         )
         self.body: typed.Body | None = None
+        self.runs_first: FunctionSymbol | None = None  # a constructor's sibling or base, once its body is checked
 
     @cached_property
     def scope(self) -> Scope:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from larva.antril.check import access, calls, folding, names, typed
+from larva.antril.check import calls, folding, names, typed
 from larva.antril.check.context import Context, checks
 from larva.antril.check.hierarchy import plain_method
 from larva.antril.check.typed import INVALID, Constant, Expr
@@ -22,7 +22,6 @@ def to_text(cx: Context, value: Expr, span: Span) -> Expr:
         return value
     method = plain_method(cx.program, type, "ToString")
     if method and method.result is string:
-        access.require(cx.scope, method.function, span)
         return names.make_call(cx, method, value, [], type, span)
     if isinstance(type, Nullable):
         return cx.error(span, 2097, f"this `{type}` may be null, so it has no text", "unwrap it, as in `x ?? fallback`")

@@ -275,7 +275,7 @@ class Conditional(Expr):
 
 
 class Assign(Expr):
-    """Locates `place`, reads it into `old` if there is one, then stores `value`. With `gives_old` that is its result."""
+    """Locates `place`, reads it into `old` if there is one, then stores `value`. With `gives_old` it gives `old`."""
 
     __slots__ = ("gives_old", "old", "place", "value")
 
