@@ -70,12 +70,14 @@ def prototypes(program: Program, target: Target) -> list[tuple[str, ir.Prototype
         symbol = work.pop()
         if isinstance(symbol, TypeSymbol):
             work += symbol.all_members[::-1]
-        elif (
-            isinstance(symbol, FunctionSymbol) and symbol.is_static and not (symbol.type_parameters or symbol.extension)
-        ):
-            if symbol.is_import or traits.is_c_signature(symbol.parameters, symbol.result):
-                prototype = c_types.declared(symbol).prototype
-                assert prototype
-                spellings = [str(type) for type in (*symbol.parameters, symbol.result)]
-                found.append((symbol.title, prototype, list(prototype.parameter_names), spellings))
+        elif isinstance(symbol, FunctionSymbol) and _suits_c(symbol):
+            prototype = c_types.declared(symbol).prototype
+            assert prototype
+            spellings = [str(type) for type in (*symbol.parameters, symbol.result)]
+            found.append((symbol.title, prototype, list(prototype.parameter_names), spellings))
     return found
+
+
+def _suits_c(function: FunctionSymbol) -> bool:
+    is_plain = function.is_static and not function.type_parameters and not function.extension
+    return is_plain and (function.is_import or traits.is_c_signature(function.parameters, function.result))

@@ -28,8 +28,13 @@ if TYPE_CHECKING:
     Writer = Callable[[Emitter], None]
 
 ATTRIBUTES = {
-    "Inline": "inline", "NoInline": "noinline", "Cold": "cold", "Pure": "pure", "ReadOnly": "readonly", "NoReturn": "noreturn",
-}  # fmt: skip
+    "Inline": "inline",
+    "NoInline": "noinline",
+    "Cold": "cold",
+    "Pure": "pure",
+    "ReadOnly": "readonly",
+    "NoReturn": "noreturn",
+}
 
 
 class CannotLower(Exception):
