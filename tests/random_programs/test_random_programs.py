@@ -1,0 +1,20 @@
+"""Generated programs must print what their Python twins compute.
+
+For a longer hunt, give a range of seeds: LARVA_SEEDS=0:10000 pytest tests/random_programs --all
+"""
+
+import os
+
+import pytest
+
+from larva.source import SourceFile
+from random_programs.programs import batch
+
+FIRST, END = map(int, os.environ.get("LARVA_SEEDS", "0:40").split(":"))
+BATCH = 20
+
+
+@pytest.mark.parametrize("first", range(FIRST, END, BATCH))
+def test_programs_agree_with_their_twins(build, configuration, first):
+    source, expected = batch(range(first, min(first + BATCH, END)))
+    assert build(SourceFile("random.ant", source), configuration).output() == expected
