@@ -7,7 +7,7 @@ import pytest
 from larva.backend import Settings, llvm
 from larva.backend.llvm import partition
 from larva.ir import I32, I64, Builder, Entry, Global, Layout, Module, Signature, address_of, constant, ops
-from larva.targets import TARGETS
+from larva.targets import TARGETS, host_name
 from larva.toolchain.clang import compile_generated
 
 STEPS, ROUNDS = 40, 10
@@ -29,7 +29,7 @@ def chain():
     scaled = builder.binary(ops.MUL, mix.parameters[0], builder.load(I64, factor))
     builder.ret(builder.binary(ops.ADD, scaled, mix.parameters[1]))
     builder.finish()
-    module.entry = Entry(module.add_function("larva_start", Signature((), (I32,))), result="signed")
+    module.entry = Entry(module.add_function("larva_chain", Signature((), (I32,))), result="signed")
     main = Builder(module.entry.function)
     for number in range(STEPS):
         builder = Builder(module.add_function(f"step{number}", Signature(), "noinline"))
@@ -43,6 +43,13 @@ def chain():
     return module
 
 
+def final_state():
+    state = 0
+    for number in range(STEPS * ROUNDS):
+        state = state * 31 + number // ROUNDS
+    return I32.wrap(state)
+
+
 def generate(**choices):
     settings = Settings(TARGETS["linux-x64"], 2, run_clang=compile_generated, **choices)
     return llvm.generate(chain(), settings, lambda name: contextlib.nullcontext())
@@ -50,10 +57,7 @@ def generate(**choices):
 
 @pytest.mark.needs("llvm-backend")
 def test_the_parts_link_and_run(build, configuration):
-    state = 0
-    for number in range(STEPS * ROUNDS):
-        state = state * 31 + number // ROUNDS
-    assert build(chain(), configuration).output() == f"{I32.wrap(state)}\n"
+    assert build(chain(), configuration).output() == f"{final_state()}\n"
 
 
 def test_a_helper_is_inlined_into_every_part():
@@ -72,3 +76,10 @@ def test_one_object_on_request():
 def test_clang_takes_this_machines_processor(target):
     settings = Settings(target, 1, "native", run_clang=compile_generated, one_object=True)
     assert llvm.generate(chain(), settings, lambda name: contextlib.nullcontext())
+
+
+def test_llvmlite_makes_the_object_where_clang_is_not_offered(build, tmp_path):
+    (data,) = llvm.generate(chain(), Settings(TARGETS[host_name()], 3), lambda name: contextlib.nullcontext())
+    (tmp_path / "chain.o").write_bytes(data)
+    (tmp_path / "main.c").write_text("int larva_chain(void); int main(void) { return larva_chain() & 127; }")
+    assert build([tmp_path / "main.c", tmp_path / "chain.o"]).run().returncode == final_state() & 127

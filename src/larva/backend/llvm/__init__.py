@@ -1,4 +1,8 @@
-"""The optimising back end: writes a module as LLVM's IR text, and has LLVM optimise it and emit an object."""
+"""The optimising back end: writes a module as LLVM's IR text, and has LLVM optimise it and emit objects.
+
+LLVM comes twice, in the same version: in llvmlite, and in the bundled clang. Objects come from clang where the settings
+offer it, because it takes a third less time (llvmlite's checks its own assertions) and can run several times at once.
+"""
 
 from __future__ import annotations
 
@@ -22,9 +26,6 @@ if TYPE_CHECKING:
 
     Timed = Callable[[str], AbstractContextManager[object]]
 
-# llvmlite's LLVM checks its own assertions. Past this much text clang's, which does not, is worth starting a process.
-_MAX_TEXT_IN_PROCESS = 16_000
-
 
 def generate(module: Module, settings: Settings, timed: Timed) -> list[bytes]:
     """The object files of an expanded module."""
@@ -36,7 +37,7 @@ def generate(module: Module, settings: Settings, timed: Timed) -> list[bytes]:
     if settings.dump_folder is not None:
         _dump(writer, settings.dump_folder, module.name)
     with timed("LLVM"):
-        if settings.run_clang and sum(map(len, texts)) > _MAX_TEXT_IN_PROCESS:
+        if settings.run_clang:
             return settings.run_clang(clang_flags(settings, writer.processor), texts)
         return [_in_process(writer, text, lambda compilation: compilation.object_file()) for text in texts]
 

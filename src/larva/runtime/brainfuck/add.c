@@ -4,7 +4,7 @@
 typedef uint8_t Bytes __attribute__((vector_size(16), aligned(1)));
 typedef uint64_t Words __attribute__((vector_size(16)));
 
-// Adds the eight bytes of `amounts`, over and over, to those from `from` up to `to`. It rewrites up to 16 more unchanged.
+// Adds the eight bytes of `amounts`, over and over, to those from `from` up to `to`. Up to 16 more are touched.
 void larva_bf_add(uint8_t *from, uint8_t *to, uint64_t amounts) {
     const Bytes positions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     Bytes added = (Bytes)(Words){amounts, amounts};

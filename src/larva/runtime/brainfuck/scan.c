@@ -42,8 +42,10 @@ INLINE uint8_t *scan(uint8_t *cell, uint64_t pattern, intptr_t step, int cell_si
 
 typedef uint8_t *Scan(uint8_t *cell, uint64_t pattern, int32_t step);
 
-#define SCAN(name, attributes, ...) \
-    attributes uint8_t *name(uint8_t *cell, uint64_t pattern, int32_t step) { return scan(cell, pattern, step, __VA_ARGS__); }
+#define SCAN(name, attributes, ...)                                           \
+    attributes uint8_t *name(uint8_t *cell, uint64_t pattern, int32_t step) { \
+        return scan(cell, pattern, step, __VA_ARGS__);                        \
+    }
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -60,7 +62,7 @@ static COLD bool has_avx2(void) {
 // The first call chooses the version for all later ones.
 #define DEFINE(name, ...)                                                               \
     SCAN(name##_sse2, static, __VA_ARGS__)                                              \
-    SCAN(name##_avx2, static __attribute__((target("avx2,bmi,lzcnt"))), __VA_ARGS__)    \
+    SCAN(name##_avx2, static __attribute__((target("avx2,bmi"))), __VA_ARGS__)          \
     static Scan name##_choose, *name##_chosen = name##_choose;                          \
     static uint8_t *name##_choose(uint8_t *cell, uint64_t pattern, int32_t step) {      \
         name##_chosen = has_avx2() ? name##_avx2 : name##_sse2;                         \
