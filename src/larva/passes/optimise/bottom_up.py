@@ -12,8 +12,8 @@ from larva.passes.optimise import escape
 from larva.passes.optimise.cleanup import tidy_blocks
 from larva.passes.optimise.facts import null_test
 from larva.passes.optimise.inline import inline_calls
-from larva.passes.optimise.jumps import thread_jumps
-from larva.passes.optimise.knowledge import ALLOCATIONS, Knowledge, Summary, callees_first
+from larva.passes.optimise.jumps import thread_jumps, unfold_state_machines
+from larva.passes.optimise.knowledge import Knowledge, Summary, callees_first
 from larva.passes.optimise.merged_objects import split_merged_objects
 from larva.passes.optimise.simplify import simplify
 from larva.passes.optimise.slots import promote_slots
@@ -24,11 +24,10 @@ _TINY = 10
 _LEAF_FOR_X64 = 24
 _IN_LOOP_FOR_X64 = 48
 _CONSTRUCTOR = 40  # or a function that gives a new object
-_TO_FREE_AN_OBJECT = 300  # all the calls that are given it
-_MAX_CALLER = 3000
+_TO_FREE_AN_OBJECT = 400  # all the calls that are given it
+_MAX_CALLER = 3000  # or twice what it was
 _MAX_INLINED_FRAME = 256  # bytes
 _MAX_ROUNDS = 12
-_THREADINGS = 3  # after an object has gone, whose fields may have been the state of an iterator
 _MAX_SPECIALISED = 800
 _MAX_VERSIONS = 32
 _MAX_NESTED_SPECIALISATIONS = 16
@@ -109,17 +108,17 @@ class _Optimiser:
         if len(function.blocks) > 1:
             function.blocks = graph.reverse_postorder(function)
         usage = None
+        size_limit = max(_MAX_CALLER, 2 * _size(function))
         for count in range(_MAX_ROUNDS):
             # With debug information every function keeps its own frame; LLVM can describe what it inlines itself.
-            changed = not settings.debug and self._improve_calls(function, usage)
+            changed = not settings.debug and self._improve_calls(function, usage, size_limit)
             if count and not changed:
                 break
             usage = self._simplify(function)
-            if changed and settings.backend == "x64" and thread_jumps(function, through_loops=False):
-                usage = self._simplify(function)
             if self._frees_objects:
                 usage = self._take_objects_apart(function, usage)
-        assert usage is not None
+        if usage is None or (settings.backend == "x64" and thread_jumps(function)):
+            usage = self._simplify(function)
         knowledge.summaries[function] = self._finish(function, usage)
 
     def _simplify(self, function: Function) -> escape.Usage:
@@ -131,12 +130,11 @@ class _Optimiser:
         return escape.Usage(function, self._knowledge)
 
     def _take_objects_apart(self, function: Function, usage: escape.Usage) -> escape.Usage:
-        threadings = 0
         for _ in range(_MAX_ROUNDS):
             if escape.turn_objects_into_slots(function, usage):
-                threadings = _THREADINGS
-            elif threadings and thread_jumps(function, through_loops=True):
-                threadings -= 1
+                usage = self._simplify(function)
+                if not unfold_state_machines(function):
+                    continue
             elif not (usage.allocations and split_merged_objects(function)):
                 break
             usage = self._simplify(function)
@@ -144,7 +142,7 @@ class _Optimiser:
 
     # Calls
 
-    def _improve_calls(self, function: Function, usage: escape.Usage | None) -> bool:
+    def _improve_calls(self, function: Function, usage: escape.Usage | None, size_limit: int) -> bool:
         summaries = self._knowledge.summaries
         sites = [
             (instr, block)
@@ -161,7 +159,7 @@ class _Optimiser:
                     is_specialised |= self._specialise(call)
         wanted = self._calls_that_hide_objects(function, usage) if usage and self._frees_objects else set()
         in_loops = blocks_in_loops(function.blocks) if self._program.settings.backend == "x64" else set()
-        room = _MAX_CALLER - _size(function)
+        room = size_limit - _size(function)
         chosen = set()
         for call, block in sites:
             if not self._is_inlinable(call.data, function):
@@ -203,14 +201,26 @@ class _Optimiser:
 
     def _calls_that_hide_objects(self, function: Function, usage: escape.Usage) -> set[Instr]:
         """The calls that alone keep an object from becoming SSA values."""
-        wanted: set[Instr] = set()
-        for new in usage.local_objects():
-            calls = usage.calls.get(new, ())
-            if not all(self._is_inlinable(call.data, function) for call in calls):
-                continue
-            if sum(self._knowledge.summaries[call.data].size for call in calls) <= _TO_FREE_AN_OBJECT:
-                wanted.update(calls)
-        return wanted
+        return {
+            call
+            for new in usage.local_objects()
+            if self._dissolving_cost(new, function, usage) is not None
+            for call, _ in usage.calls.get(new, ())
+        }
+
+    def _dissolving_cost(self, value: Instr, function: Function, usage: escape.Usage) -> int | None:
+        """How much must be inlined until no call is given `value`, if that is possible and affordable."""
+        if value in usage.captured or value in usage.indexed:
+            return None
+        total = 0
+        for call, position in usage.calls.get(value, ()):
+            if not self._is_inlinable(call.data, function):
+                return None
+            summary = self._knowledge.summaries[call.data]
+            if position not in summary.dissolving_costs:
+                return None
+            total += summary.size + summary.dissolving_costs[position]
+        return total if total <= _TO_FREE_AN_OBJECT else None
 
     def _specialise(self, call: Instr) -> bool:
         """Call a version of the callee that knows the classes of the arguments on which it makes dynamic calls."""
@@ -264,32 +274,25 @@ class _Optimiser:
         summary.size = _size(function)
         summary.captured = {each.data for each in function.parameters if each in usage.captured}
         summary.dispatched = {each.data for each in function.parameters if each in usage.dispatched}
-        may_recur = False
-        uncaught = set()
-        results = []
-        for block in function.blocks:
-            for instr in block.instrs:
-                op = instr.op
-                if op.is_call:
-                    summary.is_leaf &= block.instrs[-1].op in (ops.THROW, ops.UNREACHABLE)
-                    if instr.data is function:
-                        summary.is_recursive = may_recur = True
-                        continue
-                    may_recur |= op is not ops.CALL or (
-                        bool(instr.data.blocks) and instr.data not in knowledge.summaries
-                    )
-                    if knowledge.may_throw(instr):
-                        uncaught.add(instr)
-                elif op is ops.CATCH:
-                    uncaught.discard(instr.args[0])
-            last = block.instrs[-1]
-            summary.may_throw |= last.op is ops.THROW
-            if last.op is ops.RETURN and function.signature.result_type is REF:
-                results.append(last.args[0])
-        summary.may_throw = (summary.may_throw or bool(uncaught)) and not function.signature.prototype
-        summary.returns_new_object = len(results) == 1 and results[0].op in ALLOCATIONS and not results[0].args
+        for each in function.parameters:
+            if each.type.is_address and (cost := self._dissolving_cost(each, function, usage)) is not None:
+                summary.dissolving_costs[each.data] = cost
+        calls = [instr for block in function.blocks for instr in block.instrs if instr.op.is_call]
+        callees = [call.data for call in calls if call.op is ops.CALL and call.data.blocks]
+        earlier = knowledge.summaries.get(function)
+        summary.is_recursive = (
+            (earlier is not None and earlier.is_recursive)
+            or any(callee is function or callee not in knowledge.summaries for callee in callees)
+            or any(function in new.data.methods.values() for new in usage.allocations)
+        )
+        summary.is_leaf = all(_is_failure(block) or not _has_call(block) for block in function.blocks)
+        summary.may_throw = _may_throw(function, calls, knowledge)
+        endings = [block.instrs[-1] for block in function.blocks] if function.signature.result_type is REF else []
+        results = [last.args[0] for last in endings if last.op is ops.RETURN]
+        summary.returns_new_object = len(results) == 1 and results[0].op is ops.NEW and not results[0].args
         classes = {knowledge.exact_class(result) for result in results}
         summary.result_class = classes.pop() if len(classes) == 1 else None
+        may_recur = summary.is_recursive or any(call.op is not ops.CALL for call in calls)
         if self._frees_objects:
             escape.place_objects(function, usage, may_recur)
         summary.frame_size = escape.frame_size(function)
@@ -299,6 +302,23 @@ class _Optimiser:
 
 def _size(function: Function) -> int:
     return sum([len(block.instrs) for block in function.blocks])
+
+
+def _is_failure(block: Block) -> bool:
+    return block.instrs[-1].op in (ops.THROW, ops.UNREACHABLE)
+
+
+def _has_call(block: Block) -> bool:
+    return any(instr.op.is_call for instr in block.instrs)
+
+
+def _may_throw(function: Function, calls: list[Instr], knowledge: Knowledge) -> bool:
+    if function.signature.prototype:
+        return False
+    if any(block.instrs[-1].op is ops.THROW for block in function.blocks):
+        return True
+    risky = {call for call in calls if call.data is not function and knowledge.may_throw(call)}
+    return bool(risky) and not risky <= {instr.args[0] for instr in function.instrs() if instr.op is ops.CATCH}
 
 
 def _expect_no_exceptions(function: Function) -> None:

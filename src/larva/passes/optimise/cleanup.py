@@ -23,14 +23,15 @@ def remove_unreachable_blocks(function: Function) -> dict[Block, list[Block]]:
     return sources_of
 
 
-def tidy_blocks(function: Function) -> bool:
+def tidy_blocks(function: Function, sources_of: dict[Block, list[Block]] | None = None) -> bool:
     """Drop unreachable blocks and trivial phis, skip empty blocks, and merge straight runs.
 
-    Gives whether a phi turned out to be a constant.
+    Pass `sources_of` if `remove_unreachable_blocks` gave it and no edge has changed since. Gives whether a phi
+    turned out to be a constant.
     """
     if len(function.blocks) == 1:
         return False
-    sources_of = remove_unreachable_blocks(function)
+    sources_of = sources_of or remove_unreachable_blocks(function)
     if _skip_empty_blocks(function):
         sources_of = remove_unreachable_blocks(function)
     replacements: dict[Instr, Instr] = {}

@@ -24,14 +24,15 @@ _LOOKS_AT = frozenset(
 class Usage:
     """What a function does with its parameters and new objects. The blocks must have definitions before uses."""
 
-    __slots__ = ("allocations", "calls", "captured", "dispatched", "in_memory")
+    __slots__ = ("allocations", "calls", "captured", "dispatched", "in_memory", "indexed")
 
     def __init__(self, function: Function, knowledge: Knowledge) -> None:
         self.allocations: list[Instr] = []
         self.captured: set[Instr] = set()
         self.in_memory: set[Instr] = set()  # used in a way that needs a real object
+        self.indexed: set[Instr] = set()  # at a place that is not constant
         self.dispatched: set[Instr] = set()
-        self.calls: dict[Instr, list[Instr]] = {}  # the direct calls that are given each, and do not capture it
+        self.calls: dict[Instr, list[tuple[Instr, int]]] = {}  # the calls that borrow each, and as which argument
         roots = {parameter: parameter for parameter in function.parameters if parameter.type.is_address}
         passed_to_self: list[tuple[Instr, Instr]] = []
         for block in function.blocks:
@@ -52,9 +53,10 @@ class Usage:
                         roots[instr] = root
                         if op is ops.INDEX:
                             self.in_memory.add(root)
+                            self.indexed.add(root)
                     elif op is ops.CALL and instr.data is function:
                         self.in_memory.add(root)
-                        self.calls.setdefault(root, []).append(instr)
+                        self.calls.setdefault(root, []).append((instr, position))
                         passed_to_self.append((root, function.parameters[position]))
                     elif op is ops.CALL:
                         self._pass(root, instr, position, knowledge)
@@ -76,7 +78,7 @@ class Usage:
         if summary is None or position in summary.captured:
             self.captured.add(root)
         else:
-            self.calls.setdefault(root, []).append(call)
+            self.calls.setdefault(root, []).append((call, position))
         if summary and position in summary.dispatched and call.args[position].type is REF:
             self.dispatched.add(root)
 

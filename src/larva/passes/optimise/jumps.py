@@ -19,9 +19,20 @@ Path = list[Block]
 _MAX_BLOCKS = 6
 _MAX_COPIED = 8
 _MAX_SOURCES = 32
+_MAX_STEPS = 4
 
 
-def thread_jumps(function: Function, through_loops: bool) -> bool:
+def unfold_state_machines(function: Function) -> bool:
+    """Thread jumps while some switch chooses by a phi. Each step makes the state a constant in more places."""
+    for step in range(_MAX_STEPS):
+        endings = [block.instrs[-1] for block in function.blocks]
+        has_state = any(last.op is ops.SWITCH and last.args[0].op is ops.PHI for last in endings)
+        if not (has_state and thread_jumps(function, through_loops=True)):
+            return step > 0
+    return True
+
+
+def thread_jumps(function: Function, through_loops: bool = False) -> bool:
     """The blocks must be in reverse postorder. With `through_loops` a path may enter a loop at a switch."""
     joins = [block for block in function.blocks if block.phis and len(block.phis[0].data) <= _MAX_SOURCES]
     if not joins:
@@ -33,7 +44,7 @@ def thread_jumps(function: Function, through_loops: bool) -> bool:
         for source in (block.phis[0].data if block.phis else ())
         if position[source] >= position[block] and not (through_loops and _switches_on_constants(block))
     }
-    paths = []
+    paths: list[Path] = []
     for block in joins:
         if block not in barred:
             deciding = {

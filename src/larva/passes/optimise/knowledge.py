@@ -15,6 +15,7 @@ class Summary:
     __slots__ = (
         "captured",
         "dispatched",
+        "dissolving_costs",
         "frame_size",
         "is_leaf",
         "is_recursive",
@@ -28,12 +29,15 @@ class Summary:
         self.size = 0  # in instructions
         self.frame_size = 0
         self.is_leaf = True
-        self.is_recursive = False  # calls itself
+        self.is_recursive = False  # closes a cycle of calls, or makes an object that it is a method of
         self.may_throw = False
         self.returns_new_object = False
         self.result_class: Class | None = None
         self.captured: set[int] = set()  # parameters whose address may outlive the call
         self.dispatched: set[int] = set()  # parameters on which it, or a callee, makes a dynamic call
+        # For an object given as this parameter, how much more than this function must be inlined to leave only
+        # loads and stores of its fields. Missing where no inlining would.
+        self.dissolving_costs: dict[int, int] = {}
 
 
 class Knowledge:

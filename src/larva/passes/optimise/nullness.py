@@ -146,6 +146,8 @@ class _Analysis:
         if op is ops.CHECK_NULL:
             self.checks.append((instr, block, instr if self._facts.is_not_null(args[0]) else self._node(args[0])))
             self._facts.setdefault(args[0], True)
+        elif op is ops.PANIC_IF:
+            self._facts.assume(args[0], False)
         elif op is ops.STORE:
             if instr.data[1] in self._tracked:
                 self._flow(args[1], instr.data[1])

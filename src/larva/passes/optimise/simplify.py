@@ -42,8 +42,7 @@ _DROPPED = Instr(ops.UNDEFINED, VOID, [])  # what a rule gives for an effect tha
 def simplify(function: Function, knowledge: Knowledge) -> None:
     for _ in range(_MAX_WALKS):
         simplifier = _Simplifier(knowledge)
-        simplifier.walk(function)
-        has_new_constants = cleanup.tidy_blocks(function)
+        has_new_constants = cleanup.tidy_blocks(function, simplifier.walk(function))
         cleanup.remove_dead_code(function, simplifier.checks_passed_by_induction())
         if not has_new_constants:
             return
@@ -62,10 +61,11 @@ class _Simplifier:
         self._half_checked: list[tuple[Instr, bool]] = []  # index checks, and whether the upper bound is the known one
         self._fails = False  # the latest check always does
 
-    def walk(self, function: Function) -> None:
+    def walk(self, function: Function) -> dict[Block, list[Block]] | None:
+        """Gives each block's predecessors, unless they have changed."""
         if len(function.blocks) == 1:
             self._visit(function.blocks[0])
-            return
+            return None
         replacements = self._replacements
         sources_of = cleanup.remove_unreachable_blocks(function)
         memory_after: dict[Block, Memory] = {}
@@ -105,6 +105,7 @@ class _Simplifier:
             for block in function.blocks:
                 for phi in block.phis:
                     phi.args = [replacements.get(arg, arg) for arg in phi.args]
+        return None if lost_edges else sources_of
 
     def _visit_case(self, block: Block, value: Instr, case: Instr) -> None:
         """Within the block, the value that was switched on is a constant."""
