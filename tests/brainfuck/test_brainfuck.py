@@ -125,7 +125,7 @@ def test_deep_nesting(build, depth):
 def test_a_program_of_four_megabytes(build):
     choose = random.Random(4).choices
     pieces = ("+", "-", "+++", ">+<", ">>-<<", ".", ">>>[-]++[-<+>]<<<", ">>>[-]+[<<<+>>>>[-]++[-<<<+>>>]<-]<<<")
-    program = "".join(choose(pieces, k=460_000))
+    program = "".join(choose(pieces, k=480_000))
     assert len(program) > 4_000_000
     assert build(source(program)).run().stdout == interpret(program, [0] * 9, 0, None, steps=10**8)[1]
 
