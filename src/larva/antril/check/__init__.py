@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 
 def check(program: Program) -> None:
     """Check the user's files in full. The library's functions are checked when lowering reaches them."""
+    try:
+        _check(program)
+    except RecursionError:
+        program.report_too_deep()
+
+
+def _check(program: Program) -> None:
     for file in program.files:
         declarations.check_imports(file)
     for block, file in program.extension_blocks:

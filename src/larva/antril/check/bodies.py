@@ -7,6 +7,7 @@ from larva.antril.check import (  # noqa: F401, I001
     assignment,
     calls,
     casts,
+    chains,
     literals,
     loops,
     operators,

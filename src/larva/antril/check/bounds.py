@@ -177,7 +177,7 @@ def unmet(program: Program, parameter: TypeParameter, bindings: Bindings) -> tup
         bound = bound.specialise(bindings)
         if not is_subtype(program, argument, bound):
             return 2094, f"{'implement' if bound.is_interface else 'derive from'} `{bound}`"
-    if bounds.size is not None and traits.data_size(argument) != bounds.size:
+    if bounds.size is not None and traits.data_size(argument, {}) != bounds.size:
         return 2102, f"have {bounds.size} bytes of fields"
     for parameters in bounds.constructors:
         parameters = _substitute(parameters, bindings)

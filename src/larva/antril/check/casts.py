@@ -69,10 +69,8 @@ def _declared_cast(cx: Context, value: Expr, target: Type, node: tree.Cast) -> E
     return typed.Call(found[0], None, [cx.convert(value, found[0].parameters[0], node.span)], node.span)
 
 
-@checks(tree.As)
-def _as(cx: Context, node: tree.As, expected: Type | None) -> Expr:
-    value, target = cx.value(node.operand), non_null(cx.scope.type(node.type))
-    source = non_null(value.type)
+def cast_or_null(cx: Context, node: tree.As, value: Expr) -> Expr:
+    source, target = non_null(value.type), non_null(cx.scope.type(node.type))
     if source.is_invalid or target.is_invalid:
         return INVALID
     for side, span in ((source, node.operand.span), (target, node.type.span)):

@@ -105,13 +105,18 @@ def _enum_member(cx: Context, member: ConstantSymbol) -> Expr:
 
 def _counted(enum: TypeSymbol, position: int) -> int:
     """The value of a member that states none."""
+    waiting = []
     for index in range(position - 1, -1, -1):
         previous = enum.all_members[index]
         assert isinstance(previous, ConstantSymbol)
         if not _special_word(previous):
-            number = number_of(previous)
-            return max(number * 2, 1) if enum.is_bitflag else number + 1
-    return int(enum.is_bitflag)
+            waiting.append(previous)
+            if previous.value or previous.written_value:
+                break
+    number = 0 if enum.is_bitflag else -1
+    for previous in reversed(waiting):  # earliest first, so that none of them recurses
+        number = number_of(previous)
+    return max(number * 2, 1) if enum.is_bitflag else number + 1
 
 
 def _payload(cx: Context, member: ConstantSymbol, type: Type) -> Expr:

@@ -88,12 +88,14 @@ class Context:
             return self.error(node.span, 2084, "expected a value, but this gives none")
         return result
 
-    def typed_value(self, node: tree.Expr, expected: Type | None = None) -> Expr:
+    def typed_value(self, node: tree.Expr) -> Expr:
+        return self.require_type(self.value(node), node.span)
+
+    def require_type(self, value: Expr, span: Span) -> Expr:
         """A value whose type will be used as it is, so `null` will not do."""
-        result = self.value(node, expected)
-        if result.type is NULL:
-            return self.error(node.span, 2081, "`null` has no type here", "cast it, as in `(str?)null`")
-        return result
+        if value.type is NULL:
+            return self.error(span, 2081, "`null` has no type here", "cast it, as in `(str?)null`")
+        return value
 
     def expect(self, node: tree.Expr, type: Type, note: tuple[Span, str] | None = None) -> Expr:
         return self.convert(self.check(node, type), type, node.span, note)

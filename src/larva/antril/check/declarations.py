@@ -40,6 +40,7 @@ def check_all(symbols: Sequence[Symbol]) -> None:
     """Check top-level declarations, or the members of one type."""
     _check_duplicates(symbols)
     for symbol in symbols:
+        symbol.program.working_on = symbol.span
         attributes.check(symbol)
         if isinstance(symbol, TypeSymbol):
             _check_type(symbol)
@@ -128,7 +129,7 @@ def _check_type(symbol: TypeSymbol) -> None:
         inheritance.check(symbol)
     elif symbol.payload and not symbol.payload.is_invalid:
         _check_payload(symbol, symbol.payload)
-    if symbol.kind == "value" and traits.contains_itself(symbol.own_type):
+    if symbol.kind == "value" and traits.is_endless(symbol) and symbol.cycle is symbol:
         _error(symbol, 1106, f"the value `{symbol.name}` contains itself", "make it a class, or hold it in an array")
     check_all(symbol.all_members)
     for function in (symbol.field_initializer, symbol.static_initializer):

@@ -24,16 +24,21 @@ def check(symbol: TypeSymbol) -> None:
     for ancestor in symbol.own_type.ancestry[1:]:
         for wanted in _abstract_members(ancestor) if ancestor.symbol.is_abstract else ():
             found = implementation(symbol.program, type, wanted)
-            if found and found.function is wanted.function:
+            if found and found.function is wanted.function and not _is_wrong(wanted.function):
                 missing.append(f"`{_spell(wanted)}`")
     if missing:
         help = "override them, or make it a `base class`"
         report.error(symbol.span, 1034, f"`{symbol.name}` leaves {', '.join(missing)} abstract", help=help)
     for interface in symbol.own_type.interfaces if symbol.supplies != "enum" else ():
         for wanted in _abstract_members(interface):
-            if not _implements(symbol, type, wanted):
+            if not _is_wrong(wanted.function) and not _implements(symbol, type, wanted):
                 message = f"`{symbol.name}` lacks `{_spell(wanted)}`, which `{interface}` requires"
                 report.error(symbol.span, 1045, message)
+
+
+def _is_wrong(function: FunctionSymbol) -> bool:
+    """Whether its signature has been reported, so that nothing can be expected to match it."""
+    return any(type.is_invalid for type in (*function.parameters, function.result))
 
 
 def _base_problem(symbol: TypeSymbol, base: Type, position: int) -> tuple[int, str] | None:
@@ -113,7 +118,7 @@ def check_member(function: FunctionSymbol) -> None:
             error(1036, f"{place} overrides nothing", "remove `override`")
         elif "virtual" in function.modifiers:
             error(1033, f"{place} cannot be virtual")
-    else:
+    elif not _is_wrong(function):
         above = overridden(function)
         if above is None or not above.function.is_virtual:
             if is_override and not (function.kind == "setter" and above is None):
@@ -123,7 +128,7 @@ def check_member(function: FunctionSymbol) -> None:
             error(1038, f"`{title}` replaces `{above.function.title}`", "add `override`")
         elif "final" in above.function.modifiers:
             error(1039, f"`{above.function.title}` is final, so it cannot be overridden")
-        elif above.result is not function.result and not function.result.is_invalid:
+        elif above.result is not function.result and not above.result.is_invalid:
             error(1037, f"`{title}` must give `{above.result}`, as `{above.function.title}` does")
         elif above.parameters != function.parameters:
             error(1037, f"`{title}` must have the type of `{above.function.title}`")

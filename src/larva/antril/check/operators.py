@@ -42,24 +42,7 @@ if TYPE_CHECKING:
     from larva.source import Span
 
 
-@checks(tree.Binary)
-def _binary_chain(cx: Context, node: tree.Binary, expected: Type | None) -> Expr:
-    """Walks down the left operands in a loop, since a flat chain may be of any length."""
-    if node.operator == "??":
-        return _coalesce(cx, node, expected)
-    chain = []
-    innermost: tree.Expr = node
-    while isinstance(innermost, tree.Binary) and innermost.operator != "??":
-        expected = _operand_expectation(innermost.operator, expected)
-        chain.append((innermost, expected))
-        innermost = innermost.left
-    value = cx.value(innermost, expected)
-    for link, expected in reversed(chain):
-        value = _logical(cx, link, value) if link.operator in ("&&", "||") else _binary(cx, link, value, expected)
-    return value
-
-
-def _operand_expectation(symbol: str, expected: Type | None) -> Type | None:
+def operand_expectation(symbol: str, expected: Type | None) -> Type | None:
     if not isinstance(expected, Primitive):
         return None
     if symbol in surprises.ARITHMETIC:
@@ -67,18 +50,8 @@ def _operand_expectation(symbol: str, expected: Type | None) -> Type | None:
     return expected if expected.is_integer and (symbol in BITWISE or symbol in SHIFTS) else None
 
 
-def _logical(cx: Context, node: tree.Binary, left: Expr) -> Expr:
-    is_and = node.operator == "&&"
-    left, right = cx.convert(left, BOOL, node.left.span), cx.condition(node.right)
-    if isinstance(left, Constant) and isinstance(right, Constant):
-        return right if left.value == is_and else left
-    if isinstance(left, typed.Logical) and left.is_and == is_and:
-        left.operands.append(right)
-        return left
-    return typed.Logical(is_and, [left, right])
-
-
-def _binary(cx: Context, node: tree.Binary, left: Expr, expected: Type | None) -> Expr:
+def binary(cx: Context, node: tree.Binary, left: Expr, expected: Type | None) -> Expr:
+    """The operation `node`, whose left operand is typed already."""
     symbol = node.operator
     if symbol in SHIFTS:
         right = cx.value(node.right)
@@ -96,7 +69,7 @@ def _binary(cx: Context, node: tree.Binary, left: Expr, expected: Type | None) -
 
 def _retyping_expectation(symbol: str, other: Type) -> Type | None:
     """What a constant on the left expects, given the type of the operand on the right."""
-    return other if symbol in COMPARISONS else _operand_expectation(symbol, other)
+    return other if symbol in COMPARISONS else operand_expectation(symbol, other)
 
 
 def _is_declared(cx: Context, symbol: str, operands: list[Expr]) -> bool:
@@ -288,28 +261,6 @@ def _equality(cx: Context, symbol: str, left: Expr, right: Expr, type: Type | No
     return typed.Operator(BOOL, symbol, [left, right], span)
 
 
-def _coalesce(cx: Context, node: tree.Binary, expected: Type | None) -> Expr:
-    left = cx.value(node.left, expected)
-    if not isinstance(left.type, Nullable):
-        cx.check(node.right, expected or left.type)
-        if left.type.is_invalid:
-            return INVALID
-        return cx.error(node.left.span, 2079, f"`??` needs a nullable on its left, not `{left.type}`")
-    bind, bound = cx.bind(left, node.span)
-    present = typed.Convert(left.type.target, bound, node.span, is_proved=True)
-    right = cx.value(node.right, expected or present.type)
-    type: Type | None = present.type
-    if right.type is NULL or isinstance(right.type, Nullable):
-        type = left.type
-    if type and not cx.converts(right, type):
-        fits = expected is not None and cx.converts(present, expected) and cx.converts(right, expected)
-        type = expected if fits else conversions.common_type(cx.program, present, right)
-    if type is None:
-        return cx.convert(right, present.type, node.right.span)
-    then, otherwise = cx.convert(present, type, node.left.span), cx.convert(right, type, node.right.span)
-    return typed.Conditional(type, typed.TypeTest(bind, None), then, otherwise)
-
-
 @checks(tree.Unary)
 def _unary(cx: Context, node: tree.Unary, expected: Type | None) -> Expr:
     symbol, span = node.operator, node.span
@@ -317,7 +268,7 @@ def _unary(cx: Context, node: tree.Unary, expected: Type | None) -> Expr:
         return _address(cx, node, expected)
     if symbol == "*":
         return names.dereference(cx, cx.value(node.operand), span)
-    passed = _operand_expectation("&" if symbol == "~" else "+", expected) if symbol in "-~" else None
+    passed = operand_expectation("&" if symbol == "~" else "+", expected) if symbol in "-~" else None
     operand = cx.value(node.operand, passed)
     type = operand.type
     if type.is_invalid:

@@ -76,7 +76,7 @@ def discard(cx: Context, arguments: Sequence[Argument]) -> None:
 def choose(cx: Context, methods: Methods, written: Sequence[Argument], expected: Type | None) -> Choice | None:
     arguments: list[Argument] = [*methods.leading, *written]
     candidates = _shortlist(cx, methods, len(arguments))
-    if not candidates:
+    if not candidates or any(type.is_invalid for each in candidates for type in each.function.parameters):
         discard(cx, arguments)
         return None
     spans = [argument.span if isinstance(argument, tree.Expr) else methods.span for argument in arguments]

@@ -28,7 +28,7 @@ def _do(effect: Expr) -> Expr:
     return typed.Sequence([effect], TRUE)
 
 
-def _match_part(cx: Context, node: tree.Pattern, value: Expr) -> Expr:
+def match(cx: Context, node: tree.Pattern, value: Expr) -> Expr:
     bind, subject = cx.bind(value, node.span)
     return typed.Sequence([bind], cx.pattern(node, subject))
 
@@ -55,11 +55,6 @@ def _narrow(cx: Context, subject: Expr, type: Type | None, span: Span) -> tuple[
         return TRUE, subject
     bind, narrowed = cx.bind(typed.Convert(type, subject, span, is_proved=True), span)
     return _all([typed.TypeTest(subject, type), _do(bind)]), narrowed
-
-
-@checks(tree.Is)
-def _is(cx: Context, node: tree.Is, expected: Type | None) -> Expr:
-    return _match_part(cx, node.pattern, cx.typed_value(node.operand))
 
 
 @checks(tree.AnyPattern)
@@ -162,7 +157,7 @@ def _properties(cx: Context, node: tree.PropertyPattern, subject: Expr) -> Expr:
     tests = [test]
     for field in node.fields:
         member = names.member_of(cx, narrowed, field.name, field.name_span, names.VALUE)
-        tests.append(_match_part(cx, field.pattern, names.read(cx, member, field.name_span)))
+        tests.append(match(cx, field.pattern, names.read(cx, member, field.name_span)))
     return _all(tests)
 
 
@@ -170,7 +165,7 @@ def _properties(cx: Context, node: tree.PropertyPattern, subject: Expr) -> Expr:
 def _positional(cx: Context, node: tree.PositionalPattern, subject: Expr) -> Expr:
     test, narrowed = _narrow_to_written(cx, subject, node)
     effects, parts = _deconstruct(cx, narrowed, len(node.elements), node.span)
-    matches = [_match_part(cx, *pair) for pair in zip(node.elements, parts, strict=True)]
+    matches = [match(cx, *pair) for pair in zip(node.elements, parts, strict=True)]
     return _all([test, typed.Sequence(effects, _all(matches))])
 
 

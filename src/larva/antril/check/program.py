@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from larva.antril.check import typed
     from larva.antril.library_index import LibraryIndex
-    from larva.source import Report
+    from larva.source import Report, Span
 
 Namespace = tuple[str, ...]
 SYSTEM = ("System",)
@@ -29,6 +29,7 @@ class Program:
         self.types: dict[tuple[object, ...], Type] = {}
         self.postponed: list[Callable[[], None]] = []  # checks that need declarations which may be under way now
         self.readonly_calls: list[tuple[typed.Call, tuple[int, str]]] = []  # wrong if they change their receivers
+        self.working_on: Span | None = None  # the declaration to blame for passing a limit
         self.exports: dict[str, FunctionSymbol] = {}
         self.files: list[FileScope] = []
         self.declarations: list[Symbol] = []  # the user's top-level ones, in order
@@ -58,6 +59,11 @@ class Program:
                 symbol = declare(decl, scope)
                 self._members.setdefault(decl.namespace, {}).setdefault(decl.name, []).append(symbol)
                 self.declarations.append(symbol)
+
+    def report_too_deep(self) -> None:
+        """For when Python's stack runs out, which takes a chain of thousands of calls, constants or bases."""
+        assert self.working_on
+        self.report.error(self.working_on, 2151, "this depends on too long a chain", help="split it into shorter ones")
 
     def run_postponed(self) -> None:
         while self.postponed:

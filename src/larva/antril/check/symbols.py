@@ -77,6 +77,8 @@ class TypeSymbol(Symbol):
         self.scope = outside.inside(decl.type_parameters if isinstance(decl, tree.TypeDecl) else (), decl, self)
         self.arity = len(self.scope.own_parameters)
         self.type_parameters: tuple[TypeParameter, ...] = self.scope.all_parameters
+        self.cycle: TypeSymbol | None = None  # see `traits.is_endless`
+        self.is_cycle_known = False
         self._instances: dict[tuple[Type, ...], Named] = {}
         self._members: dict[str, list[Symbol]] = {}
         self._symbols: dict[tree.Decl, Symbol] = {}

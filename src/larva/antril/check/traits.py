@@ -21,30 +21,39 @@ from larva.antril.check.types import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Sequence
 
     from larva.antril.check.program import Program
+    from larva.antril.check.symbols import TypeSymbol
 
 MAXIMUM_TYPE_SIZE = 1000
 """How many types one type may be written with. Only runaway generics get near it."""
 
 
-def contents(type: Type, into_nullables: bool = True) -> Iterator[Type]:
+def contents(type: Type, into_nullables: bool = True, into_lengths: bool = False) -> list[Type]:
     """`type`, and the type of everything that is stored inside a value of it, each once."""
-    work, seen = [type], {type}
-    while work:
-        type = work.pop()
-        yield type
-        if isinstance(type, Named) and type.is_value and type.size <= MAXIMUM_TYPE_SIZE:
+    found, seen = [type], {type}
+    for type in found:
+        inner: Sequence[Type] = ()
+        if isinstance(type, Named) and type.is_value and not is_endless(type.symbol):
             inner = field_types(type)
         elif isinstance(type, FixedArray) or (isinstance(type, Nullable) and into_nullables):
-            inner = [type.parts[0]]
-        else:
-            continue
+            inner = type.parts if into_lengths else type.parts[:1]
         for each in inner:
             if each not in seen:
                 seen.add(each)
-                work.append(each)
+                found.append(each)
+    return found
+
+
+def is_endless(value: TypeSymbol) -> bool:
+    """Whether its size depends on that of a value which contains itself. `cycle` then names that value."""
+    if not value.is_cycle_known:
+        value.is_cycle_known, value.cycle = True, value  # which is right if the search below meets it again
+        parts = [part for field in value.fields for part in contents(field.type, into_lengths=True)]
+        cycles = [part.symbol.cycle for part in parts if isinstance(part, Named) and part.symbol.cycle]
+        value.cycle = value if value in cycles else cycles[0] if cycles else None
+    return value.cycle is not None
 
 
 def has_zero(type: Type) -> bool:
@@ -139,7 +148,7 @@ def has_kind(type: Type, kind: str) -> bool:
         return type.is_enum
     if kind == "bitflag enum":
         return is_bitflag(type)
-    parts = list(contents(type))
+    parts = contents(type)
     parameters_have_it = [has_kind(part, kind) for part in parts if isinstance(part, TypeParameter)]
     if kind == "managed":
         return holds_reference(type) or any(parameters_have_it)
@@ -150,7 +159,7 @@ def has_kind(type: Type, kind: str) -> bool:
     return True  # `fixedsize`: every type has a size once it is specialised
 
 
-def data_size(type: Type) -> int | None:
+def data_size(type: Type, known: dict[Type, int | None]) -> int | None:
     """The bytes in its fields, without padding; None if that depends on a type parameter."""
     if isinstance(type, Primitive):
         return type.bits // 8
@@ -161,18 +170,11 @@ def data_size(type: Type) -> int | None:
     if isinstance(type, FixedArray):
         total = type.count
         for part in type.parts:
-            total *= data_size(part) or 0
+            total *= data_size(part, known) or 0
         return total or None
-    if isinstance(type, Named) and type.is_value and not contains_itself(type):
-        sizes = [data_size(field) for field in field_types(type)]
-        return None if None in sizes else sum(size or 0 for size in sizes)
+    if isinstance(type, Named) and type.is_value and not is_endless(type.symbol):
+        if type not in known:
+            sizes = [data_size(field, known) for field in field_types(type)]
+            known[type] = None if None in sizes else sum(size or 0 for size in sizes)
+        return known[type]
     return 8 if type.is_reference or type.is_pointer else None
-
-
-def contains_itself(type: Named) -> bool:
-    def stored(field: Type) -> Iterator[Type]:
-        for part in contents(field):
-            yield part
-            yield from part.parts[1:] if isinstance(part, FixedArray) else ()
-
-    return any(part is type or part.size > MAXIMUM_TYPE_SIZE for field in field_types(type) for part in stored(field))

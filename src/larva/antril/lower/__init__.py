@@ -6,6 +6,7 @@ from larva import ir
 
 # The last three only register the rules for some kinds of node.
 from larva.antril.lower import foreign, functions, intrinsics, operators, startup, statements  # noqa: F401, I001
+from larva.antril.lower.shapes import TooLarge
 from larva.antril.lower.unit import CannotLower, Unit
 
 TYPE_CHECKING = False
@@ -28,6 +29,13 @@ def lower(program: Program, main: FunctionSymbol | None, target: Target, name: s
         module.initializer = startup.initializer(unit)
         unit.run()
     except CannotLower:
+        return None
+    except RecursionError:
+        program.report_too_deep()
+        return None
+    except TooLarge as error:
+        assert program.working_on
+        program.report.error(error.span or program.working_on, 2152, str(error), help="hold the data in an array")
         return None
     if unit.has_type_punning:
         _forget_aliases(module)

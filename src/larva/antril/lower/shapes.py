@@ -20,11 +20,26 @@ if TYPE_CHECKING:
 MOST_SCALARS = 4
 """A value with more stays in memory, and travels as its address."""
 
+MOST_BYTES = 1 << 30
+MOST_REFERENCES = 1 << 20
 LARGEST_ALIGNMENT = 16
 LENGTH_SIZE = 4
 
 Leaf = tuple[int, ir.Type, str]
 """A scalar in a value: its offset, its type, and its alias, which is empty if it takes that of the whole."""
+
+
+class TooLarge(Exception):
+    def __init__(self, type: Type, what: str) -> None:
+        super().__init__(f"`{type}` holds more than {what}")
+        self.span = type.symbol.span if isinstance(type, Named) and not type.symbol.is_library else None
+
+
+def _limit(type: Type, size: int, references: int) -> None:
+    if size > MOST_BYTES:
+        raise TooLarge(type, f"{MOST_BYTES:,} bytes")
+    if references > MOST_REFERENCES:
+        raise TooLarge(type, f"{MOST_REFERENCES:,} references")
 
 
 class Part:
@@ -97,6 +112,7 @@ class Shapes:
         shape = self._shapes.get(type)
         if shape is None:
             shape = self._shapes[type] = self._compute(type)
+            _limit(type, shape.size, len(shape.layout.references))
         return shape
 
     def scalar(self, type: Type) -> ir.Type:
@@ -120,6 +136,7 @@ class Shapes:
             return self._aggregate([type.target, BOOL], ["", ""], attributes.ValueLayout())
         if isinstance(type, FixedArray):
             element, count = self.of(type.element).layout, self.count(type)
+            _limit(type, count * element.size, count * len(element.references))
             starts = range(0, count * element.size, element.size) if element.references else ()
             references = tuple(start + reference for start in starts for reference in element.references)
             return Shape(ir.Layout(count * element.size, element.align, references), None)
@@ -160,6 +177,7 @@ class Shapes:
             else:
                 assert isinstance(type, Named)
                 found = self._instance(type)
+                _limit(type, found.end, len(found.references))
             self._objects[type] = found
         return found
 

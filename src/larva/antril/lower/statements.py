@@ -55,13 +55,21 @@ def _if(em: Emitter, node: typed.If) -> None:
 
 
 @fills(typed.Conditional)
-def _conditional(em: Emitter, node: typed.Conditional, place: Place) -> None:
-    em.choose(
-        place,
-        lambda *blocks: em.test(node.condition, *blocks),
-        lambda: em.fill(place, node.then),
-        lambda: em.fill(place, node.otherwise),
-    )
+def _conditional(em: Emitter, node: typed.Expr, place: Place) -> None:
+    """Follows the last arms in a loop, since a chain of `??` may be of any length."""
+    b, done = em.b, ir.Block()
+    while isinstance(node, typed.Conditional) and b.is_reachable:
+        then, otherwise = ir.Block(), ir.Block()
+        em.test(node.condition, then, otherwise)
+        b.enter(then)
+        if b.is_reachable:
+            em.fill(place, node.then)
+            b.jump(done)
+        b.enter(otherwise)
+        node = node.otherwise
+    if b.is_reachable:
+        em.fill(place, node)
+    b.enter(done)
 
 
 @tests(typed.Logical)

@@ -67,6 +67,7 @@ class Unit:
         self.has_type_punning = False
         self.write_function = write_function
         self._functions: dict[Hashable, ir.Function] = {}
+        self._spans: dict[ir.Function, Span] = {}
         self._reached: set[TypeSymbol] = set()
         self._work: list[tuple[ir.Function, Bindings, Writer]] = []
 
@@ -77,6 +78,7 @@ class Unit:
     def run(self) -> None:
         while self._work:  # newest first, so that runaway generics hit their limit at once
             function, bindings, write = self._work.pop()
+            self.program.working_on = self._spans.get(function) or self.program.working_on
             em = Emitter(self, function, bindings)
             write(em)
             em.b.finish()
@@ -119,6 +121,7 @@ class Unit:
 
     def describe(self, function: ir.Function, source_name: str, span: Span) -> None:
         function.source_name = source_name
+        self._spans[function] = span
         if self.debug:
             function.location = (span.file.path, *span.position())
 
