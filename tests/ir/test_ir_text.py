@@ -81,6 +81,11 @@ def test_mistake_is_reported_on_its_line(body, line, message):
         ("lir 1\ndeclare @f()\nglobal @f layout(1)", "declared twice"),
         ("lir 1\nglobal @g layout(8, 3)", "power of two"),
         ('lir 1\nglobal @g layout(1) data "ab"', "larger than its layout"),
+        ("lir 1\nglobal @g layout(2000000000)", "at most 1 GB"),
+        (
+            "lir 1\nclass $A layout(16)\nglobal @g layout(16) class $A addresses(3 = @g)",
+            "overlaps another, or the header",
+        ),
         ("lir 1\nclass $A layout(8) base $A", "its own base"),
         ("lir 1\ndeclare @llvm.trap()", "no symbol has this name"),
         ("lir 1\nentry @f(float)\ndeclare @f(i32)", "do not describe"),

@@ -128,3 +128,40 @@ def test_internal_error_names_the_pass_and_function(monkeypatch):
     monkeypatch.setattr(checks, "_guard_for", None)
     with pytest.raises(passes.InternalError, match="in the pass `checks`, in function `larva_f`"):
         expand(parse("function @larva_f(%x: ref) {\ncheck_null %x\nreturn\n}"))
+
+
+def test_address_of_an_import_is_bound_late_too():
+    module = parse("""
+        declare @abs c(i32) -> i32 library "c"
+        declare @toupper c(i32) -> i32 library "c"
+        function @f(%x: i32) c(i32) -> i32 exported {
+        start:
+            %is_negative: bool = slt %x, 0
+            branch %is_negative, done, letter
+        letter:
+            %upper: i32 = call_indirect @toupper(%x) as c(i32) -> i32
+            return %upper
+        done:
+            %chosen: ptr = phi start: @abs
+            %y: i32 = call_indirect %chosen(%x) as c(i32) -> i32
+            return %y
+        }""")
+    names = expand(module, optimization=0).functions.keys()
+    assert {"$find.abs", "$find.toupper"} <= names
+    assert not {"abs", "toupper"} & names
+
+
+def test_exceptions_stop_at_a_destructor_and_at_their_last_handler():
+    module = parse("""
+        on_uncaught @fail
+        class $Mortal layout(8) destructor @fail
+        function @fail(%object: ref) {
+            throw %object
+        }
+        function @larva_f() {
+            %object: ref = new $Mortal
+            return
+        }""")
+    wrapper = expand(module, optimization=0).functions["Mortal.$destroy"]
+    assert wrapper.signature.results == ()
+    assert [instr.data.name for instr in wrapper.instrs() if instr.op is ops.CALL] == ["fail", "fail", "larva_panic"]

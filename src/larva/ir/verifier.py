@@ -34,6 +34,7 @@ from larva.targets import TARGETS
 ATTRIBUTES = frozenset(("cold", "inline", "noinline", "noreturn", "pure", "readonly", "scalar"))
 _ENCODINGS = ("signed", "unsigned", "bool", "float", "address", "text")
 _MAX_SIZE = (1 << 31) - 1
+_MAX_GLOBAL_SIZE = 1 << 30
 _MAX_NESTING = 64
 _SCALAR_TYPES = frozenset(SCALARS.values())
 _KINDS = {
@@ -210,15 +211,16 @@ class _Verifier:
         self._layout(variable.layout)
         self._require(isinstance(variable.data, bytes | bytearray), "its data must be bytes")
         self._require(len(variable.data) <= variable.layout.size, "its data is larger than its layout")
+        self._require(variable.layout.size <= _MAX_GLOBAL_SIZE, "a global holds at most 1 GB")
         if variable.cls:
             self._require(not self._expanded, "its header was not filled in")
             self._known_class(variable.cls)
             layout = variable.cls.layout
             self._require(layout and layout.size <= variable.layout.size, "it is no instance of its class")
-        free = 0
+        free = HEADER_SIZE if variable.cls and 0 not in variable.addresses else 0
         for offset in sorted(variable.addresses):
             self._address(variable.addresses[offset])
-            self._require(offset >= free, "two addresses overlap")
+            self._require(offset >= free, "an address overlaps another, or the header")
             free = offset + self._pointer_size
         self._require(free <= variable.layout.size, "an address lies outside it")
 

@@ -72,7 +72,6 @@ def _expand_heap(program: Program) -> None:
     module = program.module
     heap.expand(module, program.settings, program.descriptors)
     module.classes = {}
-    module.on_uncaught = None
     for variable in module.globals.values():
         variable.cls = None
 

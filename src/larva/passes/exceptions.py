@@ -29,6 +29,7 @@ def expand_exceptions(program: Program) -> None:
         if function in analysis.carriers:
             function.signature = _with_exception(function.signature)
             function.attributes.discard("noreturn")
+    program.module.on_uncaught = None
 
 
 def _callee(call: Instr) -> Callee:
