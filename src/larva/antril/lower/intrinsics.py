@@ -163,6 +163,14 @@ def _hash(em: Emitter, callee: Instance, values: list[Value]) -> Value:
     return [structural.hash_of(em, em.holding(callee.arguments[0], values[0]))]
 
 
+@intrinsic("key_hash")
+def _key_hash(em: Emitter, callee: Instance, values: list[Value]) -> Value:
+    key = em.holding(callee.arguments[0], values[0])
+    if key.type.is_reference:
+        em.b.check_null(values[0][0])
+    return [structural.key_hash(em, key)]
+
+
 @intrinsic("text")
 def _text(em: Emitter, callee: Instance, values: list[Value]) -> Value:
     return [structural.text_of(em, em.holding(callee.arguments[0], values[0]))]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from larva import ir
-from larva.antril.check import declared_operators, folding
+from larva.antril.check import declared_operators, folding, traits
 from larva.antril.check.hierarchy import Instance, plain_method
 from larva.antril.check.types import BOOL, U64, Array, FixedArray, Named, Nullable, Type, array_of
 from larva.antril.lower import arrays, calls, strings
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _FIRST_HASH = 17
 _HASH_FACTOR = 31
+_KEY_FACTOR = 0xF1357AEA2E62A9C5
 
 
 def _fields(em: Emitter, record: Place) -> list[Place]:
@@ -172,6 +173,34 @@ def _summary(
 def hash_of(em: Emitter, place: Place) -> ir.Instr:
     zero = ir.constant(ir.I64, 0)
     return _summary(em, place, "Hash", "ArrayHash", U64, zero, zero)
+
+
+def key_hash(em: Emitter, place: Place) -> ir.Instr:
+    """The hash that tables use. A record's own is fixed by the language, and gives (0, 31) and (1, 0) the same."""
+    inside, zero = payload(em, place), ir.constant(ir.I64, 0)
+    type = inside.type
+
+    def write(em: Emitter) -> None:
+        b, total = em.b, zero
+        for field in _fields(em, em.holding(type, em.parameter(type))):
+            total = b.binary(ops.ADD, b.binary(ops.MUL, total, ir.constant(ir.I64, _KEY_FACTOR)), key_hash(em, field))
+        b.ret(total)
+
+    def present() -> Value:
+        if type is em.program.string:
+            return calls.call(em, em.unit.hook("TextHash"), inside.load(em))
+        return calls.call_helper(em, f"{em.unit.names.type(type)}.$key", [type], U64, write, inside.load(em))
+
+    if type is not em.program.string and not _is_compared_by_fields(em, type):
+        return hash_of(em, place)
+    return em.either(U64, is_present(em, place), present, lambda: [zero])[0]
+
+
+def _is_compared_by_fields(em: Emitter, type: Type) -> bool:
+    if not traits.is_record(type):
+        return False
+    members = plain_method(em.program, type, "Equals", type), plain_method(em.program, type, "Hash")
+    return all(member and member.function.kind == "record_member" for member in members)
 
 
 def text_of(em: Emitter, place: Place) -> ir.Instr:
