@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from larva.antril.check import calls, names, operators, places, traits, typed
 from larva.antril.check.context import Context, checks
+from larva.antril.check.hierarchy import overridden
 from larva.antril.check.typed import INVALID, Constant, Expr, Local
 from larva.antril.check.types import ERROR, I32, Pointer, Primitive, Type, TypeParameter
 from larva.antril.syntax import tree
@@ -48,6 +49,12 @@ def _set(cx: Context, target: names.Property, value: Expr) -> Expr:
     symbol = target.symbol
     if symbol.setter:
         return target.call(cx, symbol.setter, [value])
+    above = symbol.getter and "override" in symbol.getter.modifiers and overridden(symbol.getter)
+    if above and above.function.property and above.function.outer:  # an override may replace `get` alone
+        holder = above.function.outer.instance(above.substitute(target.holder.bindings).arguments)
+        return _set(
+            cx, names.Property(above.function.property, holder, target.receiver, target.through, target.span), value
+        )
     if symbol.field and places.is_initializing(cx, symbol):
         field = typed.Field(target.receiver, symbol.field, target.holder, target.span)
         return typed.Assign(field, value) if places.write(cx, field, target.span) else INVALID

@@ -135,10 +135,10 @@ def _check_import(symbol: Symbol, attribute: tree.Attribute) -> None:
         )
     for type, written in zip(symbol.parameters, symbol.syntax.parameters, strict=True):
         if not (type.is_invalid or traits.is_c_type(type) or traits.is_c_text(symbol.program, type)):
-            error(written.type.span, 1053, f"a `{type}` cannot be passed to a C function")
+            error(written.type.span, 1053, f"`{type}` cannot be passed to a C function")
     if symbol.syntax.result and not (symbol.result.is_invalid or traits.is_c_result(symbol.result)):
         help = "return a `u8*` and use `Marshal.PtrToStringUTF8`" if symbol.result is symbol.program.string else None
-        error(symbol.syntax.result.span, 1054, f"a C function cannot return a `{symbol.result}`", help)
+        error(symbol.syntax.result.span, 1054, f"a C function cannot return `{symbol.result}`", help)
 
 
 def _check_export(symbol: Symbol, attribute: tree.Attribute) -> None:

@@ -186,7 +186,8 @@ def unmet(program: Program, parameter: TypeParameter, bindings: Bindings) -> tup
             return 2102, f"have the constructor `new({spell_all(parameters)})`"
     for operator, operands, result in bounds.operators:
         operands, result = _substitute(operands, bindings), result.substitute(bindings)
-        if not declared_operators.exists(program, operator, operands, result):
+        is_wrong = any(type.is_invalid for type in (*operands, result))
+        if not is_wrong and not declared_operators.exists(program, operator, operands, result):
             return 2102, f"have `op {operator}({spell_all(operands)}) : {result}`"
     for source, target in bounds.casts:
         source, target = source.substitute(bindings), target.substitute(bindings)

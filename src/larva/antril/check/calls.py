@@ -122,7 +122,7 @@ def _call_meaning(
         return cx.error(span, 2056, f"`{type}` takes {len(type.parameters)} arguments, not {len(arguments)}")
     if isinstance(type, Nullable) and isinstance(type.target, Func):
         return cx.error(span, 2040, "this function may be null", f"unwrap it first: `x is {type.target} f`")
-    return INVALID if type.is_invalid else cx.error(span, 2055, f"a `{type}` cannot be called")
+    return INVALID if type.is_invalid else cx.error(span, 2055, f"`{type}` cannot be called")
 
 
 def _argument(cx: Context, argument: Argument, type: Type, span: Span) -> Expr:
@@ -152,7 +152,7 @@ def _promoted(cx: Context, value: Expr, span: Span) -> Expr:
     if type is NULL:
         return typed.Constant(pointer_to(VOID), None)
     if not (type.is_invalid or traits.is_c_type(type) or traits.is_c_text(cx.program, type)):
-        return cx.error(span, 1053, f"a `{type}` cannot be passed to a C function")
+        return cx.error(span, 1053, f"`{type}` cannot be passed to a C function")
     if type is BOOL:
         return typed.Conditional(I32, value, typed.Constant(I32, 1), typed.Constant(I32, 0))
     if type is F32 or (storage and storage.bits < 32):
@@ -205,8 +205,8 @@ def indexer(cx: Context, target: Expr, method: str, arguments: Sequence[Argument
         return call_member(cx, target, method, arguments, node.span)
     overloads.discard(cx, arguments)
     if method == "SetAt" and has_method(cx, type, "At"):
-        return cx.error(node.span, 2072, f"the elements of a `{type}` cannot be assigned: it has no `SetAt`")
-    return cx.error(node.target.span, 2042, f"a `{type}` cannot be indexed")
+        return cx.error(node.span, 2072, f"the elements of `{type}` cannot be assigned: it has no `SetAt`")
+    return cx.error(node.target.span, 2042, f"`{type}` cannot be indexed")
 
 
 # Construction

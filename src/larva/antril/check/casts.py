@@ -77,7 +77,7 @@ def cast_or_null(cx: Context, node: tree.As, value: Expr) -> Expr:
         if not traits.is_reference(side) and not (side.is_generic and traits.has_kind(side, "managed")):
             return cx.error(span, 2020, f"`as` is for references, and `{side}` is none", f"use `x is {target} y`")
     if not conversions.may_be(cx.program, source, target):
-        return cx.error(node.span, 2088, f"a `{source}` is never a `{target}`")
+        return cx.error(node.span, 2088, f"`{source}` is never `{target}`")
     bind, bound = cx.bind(value, node.span)
     type = nullable_of(target)
     found = typed.Convert(type, typed.Convert(target, bound, node.span, is_proved=True), node.span)

@@ -124,7 +124,7 @@ def _payload(cx: Context, member: ConstantSymbol, type: Type) -> Expr:
         return evaluate(cx, member.written_value, type)
     if type is cx.program.string:
         return Constant(type, member.name.encode())
-    return INVALID if type.is_invalid else cx.error(member.span, 1019, f"`{member.name}` needs a `{type}` as its value")
+    return INVALID if type.is_invalid else cx.error(member.span, 1019, f"`{member.name}` needs `{type}` as its value")
 
 
 def read(cx: Context, symbol: ConstantSymbol) -> Expr:

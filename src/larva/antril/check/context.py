@@ -135,6 +135,8 @@ class Context:
             return f"it may be null: unwrap it with `{text} is {source.target} y` or `{text} ?? fallback`"
         if isinstance(type, Borrow) and type.target is source:
             return f"borrow it with `{'&mut ' if type.is_mutable else '&'}{text}`"
+        if type is self.program.string and span.text.startswith("'"):
+            return "a character literal is a number: a string is written between double quotes"
         if type is self.program.string and (traits.is_number(source) or source.is_enum or source is BOOL):
             return f"convert it with `{text}.ToString()`"
         if type is BOOL and traits.is_number(source):
@@ -168,7 +170,9 @@ class Context:
         if earlier:
             code, noun = (2004, "parameter") if earlier.is_parameter else (2003, "variable")
             message = f"there is already a {noun} called `{name}`"
-            self.error(span, code, message, "choose another name: nothing shadows", (earlier.span, "declared here"))
+            is_hoisted = any(earlier in hoisted for *_, hoisted in self._blocks)
+            reason = "a pattern's variable belongs to the enclosing block" if is_hoisted else "nothing shadows"
+            self.error(span, code, message, f"choose another name: {reason}", (earlier.span, "declared here"))
         elif name:
             self.locals[name] = local
         self.live.append(local)

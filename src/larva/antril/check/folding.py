@@ -8,7 +8,7 @@ import struct
 
 from larva.antril.check import typed
 from larva.antril.check.typed import Constant, Expr
-from larva.antril.check.types import NULL, Named, Nullable, Primitive, Type
+from larva.antril.check.types import NULL, Borrow, Named, Nullable, Primitive, Type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,6 +65,8 @@ def converted(value: Expr, type: Type, span: Span, is_checked: bool = False) -> 
     """`value` as a `type`, which it is known to convert to. A constant stays one where it can."""
     if value.type is type:
         return value
+    if isinstance(value, typed.AddressOf) and isinstance(type, Borrow):
+        return typed.AddressOf(type, value.place)
     if isinstance(value, Constant):
         if value.type is NULL:
             return Constant(type, None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from larva.antril.check import bounds
 from larva.antril.check.hierarchy import Instance, find_members, generic_instance, implementation, overridden
 from larva.antril.check.symbols import ConstantSymbol, FieldSymbol, FunctionSymbol, PropertySymbol, TypeSymbol
 from larva.antril.check.types import Named, Primitive, Type, spell_all
@@ -9,6 +10,8 @@ from larva.antril.check.types import Named, Primitive, Type, spell_all
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+
+    from larva.antril.check.types import Bindings
 
 
 def check(symbol: TypeSymbol) -> None:
@@ -87,7 +90,10 @@ def _implements(symbol: TypeSymbol, type: Type, wanted: Instance) -> bool:
     function = wanted.function
     if function.kind == "operator" and isinstance(type, Primitive):
         return True
-    if implementation(symbol.program, type, wanted):
+    found = implementation(symbol.program, type, wanted)
+    if found:
+        if "override" not in found.function.modifiers:  # an override is checked against what it replaces
+            _check_bounds(found.function, function)
         return True
     if function.property and function.is_static and function.kind == "getter":
         for member, holder in find_members(symbol.program, type, function.property.name):
@@ -132,3 +138,16 @@ def check_member(function: FunctionSymbol) -> None:
             error(1037, f"`{title}` must give `{above.result}`, as `{above.function.title}` does")
         elif above.parameters != function.parameters:
             error(1037, f"`{title}` must have the type of `{above.function.title}`")
+        else:
+            _check_bounds(function, above.function)
+
+
+def _check_bounds(function: FunctionSymbol, replaced: FunctionSymbol) -> None:
+    """Callers meet only the bounds of `replaced`, so `function` may ask no more of its type arguments."""
+    if replaced.outside.all_parameters:
+        return  # its bounds speak of its own type's parameters, which cannot be compared with these
+    bindings: Bindings = dict(zip(function.scope.own_parameters, replaced.scope.own_parameters, strict=True))
+    for parameter in bindings:
+        if bounds.unmet(function.program, parameter, bindings):
+            message = f"`{function.name}` bounds `{parameter}` more tightly than `{replaced.title}` does"
+            function.program.report.error(function.span, 1037, message)

@@ -64,7 +64,7 @@ def _lambda_expression(cx: Context, node: tree.Lambda, expected: Type | None) ->
         return _WaitingLambda(node)
     type = expected and non_null(expected)
     if isinstance(type, Func) and type.is_pointer:
-        type = cx.error(node.span, 2084, f"a lambda cannot be a `{type}`", "name a static function instead").type
+        type = cx.error(node.span, 2084, f"a lambda cannot be `{type}`", "name a static function instead").type
     elif isinstance(type, Func) and len(type.parameters) != len(node.parameters):
         message = f"expected `{type}`, but this lambda has {len(node.parameters)} parameters"
         type = cx.error(node.span, 2084, message).type

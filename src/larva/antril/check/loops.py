@@ -112,6 +112,8 @@ def _each(cx: Context, node: tree.ForEach) -> Stmt:
 def _element_loop(cx: Context, node: tree.ForEach, condition: Expr, item: Expr, type: Type) -> Loop:
     written = node.variable
     loop = Loop(written.span, condition)
+    if not cx.converts(item, type):
+        item = cx.error(written.type.span, 2084, f"the elements are `{item.type}`, which does not convert to `{type}`")
     item = cx.convert(item, type, written.type.span)
     loop.first = Declare(cx.declare(written.name, type, written.name_span), item)
     _body(cx, loop, node.body)
@@ -150,7 +152,7 @@ def _over_iterator(cx: Context, node: tree.ForEach, source: Expr, type: Type) ->
     if source.type.is_invalid or isinstance(source.type, Nullable) or calls.has_method(cx, source.type, "Iterator"):
         made = calls.call_member(cx, source, "Iterator", [], span)
     else:
-        made = cx.error(span, 2006, f"a loop cannot walk a `{source.type}`: it is no array and has no `Iterator()`")
+        made = cx.error(span, 2006, f"a loop cannot walk `{source.type}`: it is no array and has no `Iterator()`")
     if not made.type.is_invalid and not all(find_members(cx.program, made.type, name) for name in ("Next", "Current")):
         made = cx.error(span, 2007, f"an iterator needs `Next() : bool` and `Current`, which `{made.type}` lacks")
     iterator = _hidden(cx, made, node.source)

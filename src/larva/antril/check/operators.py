@@ -98,7 +98,8 @@ def apply(
     if symbol in SHIFTS:
         if not (traits.is_integer(first) and traits.is_integer(second)):
             return _undefined(cx, symbol, [first, second], span)
-        return _built_in(cx, symbol, first, left, right, span)
+        left = _widened_in_constant(cx, left, expected, span)
+        return _built_in(cx, symbol, left.type, left, right, span)
     type = _operation_type(cx, left, right, expected)
     if symbol in ("==", "!=") and not (type and is_built_in(symbol, type)):
         return _equality(cx, symbol, left, right, type, span)
@@ -109,6 +110,13 @@ def apply(
     if type is None or not is_built_in(symbol, type):
         return _undefined(cx, symbol, [first, second], span)
     return _built_in(cx, symbol, type, folding.converted(left, type, span), folding.converted(right, type, span), span)
+
+
+def _widened_in_constant(cx: Context, operand: Expr, expected: Type | None, span: Span) -> Expr:
+    """A constant's arithmetic is done in its type, also by the operators that elsewhere keep their operand's."""
+    if cx.in_constant and expected and conversions.cost(cx.program, operand.type, expected) is not None:
+        return cx.convert(operand, expected, span)
+    return operand
 
 
 def _operation_type(cx: Context, left: Expr, right: Expr, expected: Type | None) -> Type | None:
@@ -216,7 +224,7 @@ def _null_test(cx: Context, symbol: str, value: Expr, span: Span) -> Expr:
     if value.type.is_pointer:
         cx.require_unsafe(span, 2121, "comparing a pointer")
     elif not isinstance(value.type, Nullable):
-        return cx.error(span, 2075, f"a `{value.type}` is never null", f"use `{value.type}?` if it may be absent")
+        return cx.error(span, 2075, f"`{value.type}` is never null", f"use `{value.type}?` if it may be absent")
     present = typed.TypeTest(value, None)
     return present if symbol == "!=" else negation(present, span)
 
@@ -269,7 +277,7 @@ def _unary(cx: Context, node: tree.Unary, expected: Type | None) -> Expr:
     if symbol == "*":
         return names.dereference(cx, cx.value(node.operand), span)
     passed = operand_expectation("&" if symbol == "~" else "+", expected) if symbol in "-~" else None
-    operand = cx.value(node.operand, passed)
+    operand = _widened_in_constant(cx, cx.value(node.operand, passed), passed, span)
     type = operand.type
     if type.is_invalid:
         return INVALID

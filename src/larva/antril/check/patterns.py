@@ -49,7 +49,7 @@ def _narrow(cx: Context, subject: Expr, type: Type | None, span: Span) -> tuple[
         return TRUE, cx.error(span, 2089, "a pattern's type cannot be nullable", f"write `{type.target}`")
     if not conversions.may_be(cx.program, source, type):
         code = 2088 if source.is_reference and type.is_reference else 2089
-        cx.error(span, code, f"a `{subject.type}` is never a `{type}`")
+        cx.error(span, code, f"`{subject.type}` is never `{type}`")
         return TRUE, typed.Default(type)
     if subject.type is type and not traits.is_reference(type) and not type.is_generic:
         return TRUE, subject
@@ -123,14 +123,14 @@ def _compare(cx: Context, subject: Expr, limits: Sequence[tuple[str, tree.Expr]]
     type = non_null(subject.type)
     if values[0].type is NULL and limits[0][0] == "==":
         if not (isinstance(subject.type, Nullable | TypeParameter) or type.is_pointer):
-            return cx.error(span, 2075, f"a `{type}` is never null")
+            return cx.error(span, 2075, f"`{type}` is never null")
         return operators.negation(typed.TypeTest(subject, None), span)
     is_open = type is not cx.program.string and not traits.is_number(type) and (type.is_reference or type.is_generic)
     test, narrowed = _narrow(cx, subject, values[0].type if is_open else None, span)
     tests = [test]
     for (symbol, node), value in zip(limits, values, strict=True):
         if symbol != "==" and not (traits.is_number(narrowed.type) or narrowed.type.is_enum):
-            return cx.error(span, 2076, f"only numbers and enums have an order, and this is a `{narrowed.type}`")
+            return cx.error(span, 2076, f"only numbers and enums have an order, and this is `{narrowed.type}`")
         tests.append(typed.Operator(BOOL, symbol, [narrowed, cx.convert(value, narrowed.type, node.span)], span))
     return _all(tests)
 

@@ -65,7 +65,7 @@ def write(cx: Context, place: Expr, span: Span) -> bool:
             cx.error(span, 2072, "this cannot be assigned: it is not a variable, field or element")
         else:
             help = "put the value in a variable, change that, and store it back"
-            cx.error(span, 2072, f"this would change a temporary copy of a `{start.type}`", help)
+            cx.error(span, 2072, f"this would change a temporary copy of `{start.type}`", help)
         return False
     reason = readonly_reason(cx, place)
     if isinstance(place.type, FixedArray):

@@ -21,7 +21,7 @@ def function_body(cx: Context, node: tree.Block | tree.Expr, span: Span, title: 
         block = _block(cx, node)
         if body.result and body.result is not VOID and not (body.result.is_invalid or body.element or ends(block)):
             help = "end every path with `return` or `throw`"
-            cx.error(span, 2001, f"{title} can end without returning a `{body.result}`", help)
+            cx.error(span, 2001, f"{title} can end without returning `{body.result}`", help)
         return block
     cx.open_block()
     statement: Stmt
@@ -86,7 +86,7 @@ def _local(cx: Context, node: tree.Local) -> Stmt:
     value = cx.expect(node.value, type) if node.value else typed.Default(type)
     local = cx.declare(node.name, type, node.name_span)
     if node.value is None and (local.borrow or not traits.has_zero(type)):
-        help = None if local.borrow else f"give it one, or make it a `{type}?`"
+        help = None if local.borrow else f"give it one, or make it `{type}?`"
         cx.error(node.name_span, 2016, f"`{node.name}` needs a value, since `{type}` has no zero", help)
     return typed.Declare(local, value)
 
@@ -109,7 +109,7 @@ def _return(cx: Context, node: tree.Return) -> Stmt:
     if node.value is None:
         body.result = body.result or VOID
         if body.result is not VOID and not is_void and not body.result.is_invalid:
-            cx.error(node.span, 2008, f"this `return` needs a `{body.result}`")
+            cx.error(node.span, 2008, f"this `return` needs `{body.result}`")
         return typed.Return(node.span, None)
     if is_void:
         cx.check(node.value, ERROR)
@@ -151,7 +151,7 @@ def _throw(cx: Context, node: tree.Throw) -> Stmt:
         return typed.Throw(node.span, typed.Variable(cx.flow.caught))
     value = cx.value(node.value)
     if not _is_instance(value.type):
-        cx.error(node.value.span, 2012, f"only a class instance can be thrown, not a `{value.type}`")
+        cx.error(node.value.span, 2012, f"only a class instance can be thrown, not `{value.type}`")
     return typed.Throw(node.span, value)
 
 
@@ -171,7 +171,7 @@ def _try(cx: Context, node: tree.Try) -> Stmt:
 def _catch(cx: Context, node: tree.Catch) -> typed.Catch:
     type = cx.scope.type(node.type) if node.type else cx.program.any
     if node.type and not _is_instance(type):
-        cx.error(node.type.span, 2014, f"only class instances are thrown, so a `{type}` is never caught")
+        cx.error(node.type.span, 2014, f"only class instances are thrown, so `{type}` is never caught")
     thrown = Local("", type, node.span, cx.body)
     cx.open_block()
     statements: list[Stmt] = []
@@ -216,7 +216,7 @@ def _yield(cx: Context, node: tree.Yield) -> Stmt:
 def _delete(cx: Context, node: tree.Delete) -> Stmt:
     value = cx.value(node.value)
     if not _is_instance(value.type):
-        cx.error(node.value.span, 2015, f"only a class instance can be deleted, not a `{value.type}`")
+        cx.error(node.value.span, 2015, f"only a class instance can be deleted, not `{value.type}`")
     return typed.Delete(node.span, value)
 
 

@@ -28,7 +28,7 @@ def to_text(cx: Context, value: Expr, span: Span) -> Expr:
     help = f"give `{type}` the bound `IToString`" if isinstance(type, TypeParameter) else None
     if type.is_value:
         help = f"declare `ToString() : str` in `{type}`, or make it a `record value`"
-    return cx.error(span, 2097, f"a `{type}` has no `ToString()`, so it cannot be joined to a string", help)
+    return cx.error(span, 2097, f"`{type}` has no `ToString()`, so it cannot be joined to a string", help)
 
 
 def _pieces(cx: Context, value: Expr, span: Span) -> list[Expr]:
