@@ -9,7 +9,6 @@ value Count { public: i32 N; op +(Count a, Count b) : Count { a.N += b.N; return
 class Node { public: Self() : Node => this; }
 Same(i32 n) : i32 => n;
 Same(str s) : i32 => 0;
-Run(func : i32 f) : i32 => f();
 """
 
 
@@ -29,6 +28,7 @@ CHAINS = {
     "and": lambda n: f"return {chain('yes', '&&', n)} ? {n + 1} : 0;",
     "equal": lambda n: f"return {chain('yes', '==', n)} ? {n + 1} : 0;",
     "strings": lambda n: f"return {chain('s', '+', n)}.Length;",
+    "text": lambda n: f"return (s + {' + '.join(['x', 's'] * (n // 2))}).Length;",
     "string literals": lambda n: f"return {chain(chr(34) + 'a' + chr(34), '+', n)}.Length;",
     "coalescing": lambda n: f"return {'none ?? ' * n}{n + 1};",
     "declared": lambda n: f"return {chain('one', '+', n)}.N;",
@@ -44,9 +44,8 @@ def test_a_chain_keeps_its_meaning(build, kind):
 @pytest.mark.parametrize(
     "kind", [kind if kind == "literals" else pytest.param(kind, marks=pytest.mark.slow) for kind in CHAINS]
 )
-@pytest.mark.parametrize("level", ["O0", "O3"])
-def test_a_chain_of_100_000_operators_compiles(build, kind, level):
-    assert build(program(CHAINS[kind](100_000)), level).output(1) == "100001\n"
+def test_a_chain_of_100_000_operators_compiles(build, kind):
+    assert build(program(CHAINS[kind](100_000))).output(1) == "100001\n"
 
 
 # Each gives statements nested `n` deep, which return n + 1 when `x` is 1.

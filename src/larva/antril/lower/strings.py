@@ -1,4 +1,4 @@
-"""Joins strings, in one allocation however many pieces there are."""
+"""Joins strings, in one allocation unless there are very many pieces."""
 
 from __future__ import annotations
 
@@ -10,16 +10,29 @@ from larva.antril.lower import calls
 from larva.antril.lower.emitter import Emitter, computes
 from larva.antril.lower.places import Value
 
+_MOST_HELD = 256  # measuring keeps every piece live at once, which costs a back end quadratic time
+
 
 @computes(typed.Concatenation)
 def _concatenation(em: Emitter, node: typed.Concatenation) -> Value:
-    pieces: list[bytes | ir.Instr] = []
-    for piece in node.pieces:
-        pieces.append(
-            piece.value if isinstance(piece, typed.Constant) and isinstance(piece.value, bytes) else em.scalar(piece)
-        )
+    if sum(not isinstance(piece, typed.Constant) for piece in node.pieces) > _MOST_HELD:
+        return _gathered(em, node)
+    pieces = [_piece(em, piece) for piece in node.pieces]
     em.at(node.span)
     return [join(em, pieces)]
+
+
+def _piece(em: Emitter, node: typed.Expr) -> bytes | ir.Instr:
+    return node.value if isinstance(node, typed.Constant) and isinstance(node.value, bytes) else em.scalar(node)
+
+
+def _gathered(em: Emitter, node: typed.Concatenation) -> Value:
+    builder = calls.call(em, em.unit.hook("StartText"), [])
+    for piece in node.pieces:
+        value = em.scalar(piece)
+        hook = "AppendText" if value.type is ir.REF else "AppendInteger"
+        calls.call(em, em.unit.hook(hook), [*builder, value])
+    return calls.call(em, em.unit.hook("FinishText"), builder)
 
 
 def join(em: Emitter, pieces: list[bytes | ir.Instr]) -> ir.Instr:
