@@ -87,8 +87,8 @@ class Function:
     """A function, or with no blocks the declaration of one that is linked in under exactly its name.
 
     The first block is the entry, and nothing jumps to it. `attributes` may hold "inline", "noinline", "cold",
-    "noreturn", "pure" (a declaration that reads and writes no memory), "readonly" (one that writes none) and "scalar"
-    (never vectorised).
+    "noreturn", "pure" (a declaration that reads and writes no memory), "readonly" (one that writes none), "blocking"
+    (one that may wait for long) and "scalar" (never vectorised).
     """
 
     __slots__ = (

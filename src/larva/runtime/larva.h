@@ -21,8 +21,8 @@ int32_t larva_main(void);
 void larva_initialize(void);
 // Flushes standard output and ends the process.
 _Noreturn void larva_exit(int32_t code);
-// If set, called by larva_exit after the flush.
-extern void (*larva_before_exit)(void);
+// If set, called by larva_exit after the flush. Gives the exit code to use.
+extern int32_t (*larva_before_exit)(int32_t code);
 
 // `where` is a source position or NULL.
 _Noreturn void larva_panic(const char *reason, const char *where);

@@ -96,7 +96,7 @@ COLD NOINLINE void larva_report(const char *text) {
     larva_system_write(larva_standard_handle(STANDARD_ERROR), (const uint8_t *)text, length);
 }
 
-void (*larva_before_exit)(void);
+int32_t (*larva_before_exit)(int32_t code);
 
 COLD void larva_exit(int32_t code) {
     flush_quietly();
@@ -104,6 +104,6 @@ COLD void larva_exit(int32_t code) {
         larva_report("larva: cannot write standard output\n");
         code += !code;
     }
-    if (larva_before_exit) larva_before_exit();
+    if (larva_before_exit) code = larva_before_exit(code);
     larva_system_exit(code);
 }

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from larva.antril.check.scope import Scope
 
 _HINTS = ("Inline", "NoInline")
-_LIBRARY_ONLY = ("Primitive", "Where", "Addition", "Cold", "Pure", "ReadOnly", "NoReturn")
+_LIBRARY_ONLY = ("Primitive", "Where", "Addition", "Cold", "Pure", "ReadOnly", "NoReturn", "Blocking", "NativeOnly")
 _PACKS = (0, 1, 2, 4, 8, 16)
 
 

@@ -8,7 +8,7 @@ from larva.antril.check.bounds import exact_constructor
 from larva.antril.check.hierarchy import Instance, find_members, implementation
 from larva.antril.check.symbols import ConstantSymbol, FieldSymbol
 from larva.antril.check.types import Func, Named, Type
-from larva.antril.lower import foreign
+from larva.antril.lower import foreign, native_only
 from larva.antril.lower.emitter import Emitter, computes, fills, tests
 from larva.antril.lower.places import Computed, Memory, Place, Value, field_of
 from larva.antril.lower.unit import allocates
@@ -103,12 +103,14 @@ def _call(em: Emitter, node: typed.Call, into: Place | None = None) -> Value:
     if function.is_external:
         intrinsic = INTRINSICS.get(function.syntax.extern_name or "")
         if intrinsic is None:
+            native_only.note_call(em.unit, function, node.span)
             return _stored(em, foreign.call_function(em, node), into)
         values = [em.value(argument) for argument in node.arguments]
         em.at(node.span)
         return _stored(em, intrinsic(em, callee, values), into)
     if node.receiver is None:
         arguments = _arguments(em, node.arguments)
+        native_only.note_call(em.unit, function, node.span)
         if em.unit.debug:
             em.at(node.span)
         if node.through:
@@ -117,6 +119,7 @@ def _call(em: Emitter, node: typed.Call, into: Place | None = None) -> Value:
     type = em.concrete(node.receiver.type)
     receiver = Computed(type, em.value(node.receiver)) if type.is_reference else em.place(node.receiver)
     arguments = _arguments(em, node.arguments)
+    native_only.note_call(em.unit, function, node.span)
     if em.unit.debug:
         em.at(node.span)
     if type.is_reference:
@@ -179,6 +182,7 @@ def _new(em: Emitter, node: typed.New, into: Place | None = None) -> Value:
         constructor = exact_constructor(type, tuple(em.concrete(argument.type) for argument in node.arguments))
     if constructor is None or not isinstance(type, Named):
         return _stored(em, em.zero(type), into)
+    native_only.note_call(em.unit, constructor.function, node.span)
     if em.unit.debug:
         em.at(node.span)
     if allocates(constructor.function):

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from larva.targets import Target
 
     Writer = Callable[[Emitter], None]
+    UserCall = tuple[Span, FunctionSymbol]
 
 ATTRIBUTES = {
     "Inline": "inline",
@@ -34,6 +35,7 @@ ATTRIBUTES = {
     "Pure": "pure",
     "ReadOnly": "readonly",
     "NoReturn": "noreturn",
+    "Blocking": "blocking",
 }
 
 
@@ -65,11 +67,12 @@ class Unit:
         self.owners: dict[ir.Function | ir.Global, TypeSymbol] = {}  # of what needs its type's statics to be ready
         self.initializers: dict[TypeSymbol, ir.Function] = {}
         self.has_type_punning = False
+        self.user_call: UserCall | None = None  # the call into the library that led to the present function
         self.write_function = write_function
         self._functions: dict[Hashable, ir.Function] = {}
         self._spans: dict[ir.Function, Span] = {}
         self._reached: set[TypeSymbol] = set()
-        self._work: list[tuple[ir.Function, Bindings, Writer]] = []
+        self._work: list[tuple[ir.Function, Bindings, Writer, UserCall | None]] = []
 
     def fail(self, span: Span, code: int, message: str, help: str | None = None) -> CannotLower:
         self.program.report.error(span, code, message, help=help)
@@ -77,7 +80,7 @@ class Unit:
 
     def run(self) -> None:
         while self._work:  # newest first, so that runaway generics hit their limit at once
-            function, bindings, write = self._work.pop()
+            function, bindings, write, self.user_call = self._work.pop()
             self.program.working_on = self._spans.get(function) or self.program.working_on
             em = Emitter(self, function, bindings)
             write(em)
@@ -116,7 +119,7 @@ class Unit:
 
     def add(self, name: str, signature: ir.Signature, write: Writer, bindings: Bindings | None = None) -> ir.Function:
         function = self.module.functions[name] = ir.Function(name, signature)
-        self._work.append((function, bindings or {}, write))
+        self._work.append((function, bindings or {}, write, self.user_call))
         return function
 
     def describe(self, function: ir.Function, source_name: str, span: Span) -> None:

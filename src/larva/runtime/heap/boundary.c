@@ -57,12 +57,13 @@ INLINE void unlock(void) {
 }
 
 #if LARVA_LIBC
-static void (*earlier_exit_work)(void);
+static int32_t (*earlier_exit_work)(int32_t code);
 
 // Exit handlers may call back.
-static void unlock_for_exit(void) {
-    if (earlier_exit_work) earlier_exit_work();
+static int32_t unlock_for_exit(int32_t code) {
+    if (earlier_exit_work) code = earlier_exit_work(code);
     if (larva_stack_base) unlock();
+    return code;
 }
 #endif
 

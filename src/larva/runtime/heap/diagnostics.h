@@ -77,7 +77,7 @@ static void verify_heap(void) {
 }
 
 #if LARVA_DIAGNOSTICS
-static void (*earlier_exit_work)(void);
+static int32_t (*earlier_exit_work)(int32_t code);
 
 static void report_statistic(const char *label, uint64_t value) {
     larva_report("larva gc: ");
@@ -87,7 +87,7 @@ static void report_statistic(const char *label, uint64_t value) {
     larva_report("\n");
 }
 
-static void report_statistics(void) {
+static int32_t report_statistics(int32_t code) {
     uint64_t minors = statistics.minor_count;
     report_statistic("minor collections", minors);
     report_statistic("major collections", statistics.major_count);
@@ -97,7 +97,7 @@ static void report_statistics(void) {
     report_statistic("old bytes", occupied_bytes);
     report_statistic("heap bytes", space.touched_count * PAGE_SIZE);
     report_statistic("peak heap bytes", larger(statistics.peak_bytes, space.touched_count * PAGE_SIZE));
-    if (earlier_exit_work) earlier_exit_work();
+    return earlier_exit_work ? earlier_exit_work(code) : code;
 }
 
 static void read_switches(void) {
