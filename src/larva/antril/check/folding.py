@@ -8,7 +8,7 @@ import struct
 
 from larva.antril.check import typed
 from larva.antril.check.typed import Constant, Expr
-from larva.antril.check.types import NULL, Borrow, Named, Nullable, Primitive, Type
+from larva.antril.check.types import F128, NULL, Borrow, Named, Nullable, Primitive, Type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,8 +25,22 @@ _PLAIN: dict[str, Callable[[Any, Any], Any]] = {
 }  # fmt: skip
 
 
+def is_quad(number: object) -> bool:
+    """Whether it is a constant that no double can hold."""
+    return isinstance(number, float) and type(number) is not float
+
+
+def _exact(number: float) -> Any:
+    return getattr(number, "exact", number)
+
+
 def to_float(number: float, type: Primitive) -> float:
     """The value of `type` nearest to `number`."""
+    if type is F128 or is_quad(number):
+        from larva.antril.check import quads
+
+        value = quads.exact(number)
+        return quads.nearest(value, type.bits) if value and not isinstance(value, float) else float(number)
     letter, precision = _FLOAT_FORMATS[type.bits]
     if isinstance(number, int):  # rounded here in one step, since going through a double would round twice
         number = _round_to_bits(number, precision)
@@ -58,7 +72,7 @@ def cast_number(number: float, type: Primitive) -> float:
         return to_float(number, type)
     if isinstance(number, int):
         return type.wrap(number)
-    return 0 if math.isnan(number) else int(max(type.minimum, min(type.maximum, number)))
+    return 0 if math.isnan(number) else int(max(type.minimum, min(type.maximum, _exact(number))))
 
 
 def converted(value: Expr, type: Type, span: Span, is_checked: bool = False) -> Expr:
@@ -78,15 +92,23 @@ def converted(value: Expr, type: Type, span: Span, is_checked: bool = False) -> 
             target = storage(type)
             if target and storage(value.type) and isinstance(value.value, int | float):
                 number = cast_number(value.value, target)
-                if not is_checked or target.is_float or number == value.value:
-                    return Constant(type, number, value.origin if number == value.value else typed.COMPUTED)
+                if not is_checked or target.is_float or _exact(number) == _exact(value.value):
+                    return Constant(
+                        type, number, value.origin if _exact(number) == _exact(value.value) else typed.COMPUTED
+                    )
     return typed.Convert(type, value, span, is_checked)
 
 
 def binary(symbol: str, type: Primitive, left: float, right: float) -> float | None:
     """The exact result for integers, or the rounded one for floats. None for an integer division by zero."""
+    if type is F128 and symbol in "+-*/%":
+        from larva.antril.check import quads
+
+        if (rounded := quads.arithmetic(symbol, left, right)) is not None:
+            return rounded
+        left, right = float(left), float(right)
     if symbol in _PLAIN:
-        result: float = _PLAIN[symbol](left, right)
+        result: float = _PLAIN[symbol](_exact(left), _exact(right))
         return to_float(result, type) if isinstance(result, float) else result
     if isinstance(left, int) and isinstance(right, int):
         if symbol == "<<":

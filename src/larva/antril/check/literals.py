@@ -52,18 +52,19 @@ def _integer(cx: Context, node: tree.IntegerLiteral, expected: Type | None) -> E
 
 @checks(tree.FloatLiteral)
 def _float(cx: Context, node: tree.FloatLiteral, expected: Type | None) -> Expr:
-    type = (
-        cx.scope.primitive(node.suffix, node.span)
-        if node.suffix
-        else expected
-        if expected and expected.is_float
-        else F64
-    )
+    type = expected if expected and expected.is_float else F64
+    if node.suffix:
+        type = cx.scope.primitive(node.suffix, node.span)
     if not isinstance(type, Primitive):
         return INVALID
     if not type.is_float:
         return cx.error(node.span, 2028, f"a fraction does not fit `{type}`")
-    return Constant(type, folding.to_float(node.value, type), typed.WRITTEN if node.suffix else typed.EXACT)
+    origin = typed.WRITTEN if node.suffix else typed.EXACT
+    if type.bits in (32, 64):
+        return Constant(type, folding.to_float(node.value, type), origin)
+    from larva.antril.check import quads
+
+    return Constant(type, quads.literal(node.digits, type.bits), origin)
 
 
 @checks(tree.StringLiteral)

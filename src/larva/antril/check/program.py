@@ -127,9 +127,6 @@ class Program:
     def system_type(self, name: str, *arguments: Type) -> Named:
         return self.system_symbol(name, len(arguments)).instance(arguments)
 
-    def supports(self, primitive: Primitive) -> bool:
-        return primitive.bits in (8, 32, 64) or bool(self.library_members(SYSTEM, primitive.supplier))
-
     def supplier(self, type: Type) -> Named | None:
         """The declared type that holds the members of `type`, if any does."""
         if isinstance(type, Primitive):

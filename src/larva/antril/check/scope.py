@@ -7,6 +7,7 @@ from larva.antril.check.symbols import Symbol, TypeSymbol
 from larva.antril.check.tuples import TUPLE_NAMES
 from larva.antril.check.types import (
     ERROR,
+    F256,
     PRIMITIVES,
     VOID,
     Named,
@@ -188,7 +189,7 @@ class Scope:
 
     def primitive(self, name: str, span: Span) -> Type:
         type = PRIMITIVES[name]
-        return type if self.program.supports(type) else self.error(span, 900, f"`{name}` is not supported")
+        return type if type is not F256 else self.error(span, 900, f"`{name}` is not supported")
 
     def fixed_type(self, written: tree.TypeExpr) -> Type:
         """The type of a `fixed` field."""

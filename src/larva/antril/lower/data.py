@@ -7,6 +7,7 @@ import struct
 from larva import ir
 from larva.antril.check import typed
 from larva.antril.check.bodies import body_of
+from larva.antril.check.folding import is_quad
 from larva.antril.check.types import Named, Nullable, Type
 from larva.antril.lower.shapes import is_null_pointer
 
@@ -48,12 +49,15 @@ class StaticData:
         return ir.address_of(self._add(cls.name + ".$instance", ir.Layout(ir.HEADER_SIZE), cls=cls))
 
     def constant(self, type: Type, value: typed.ConstantValue) -> Value:
-        """The scalars of a constant, whose type is small unless it is null."""
+        """The scalars of a constant, whose type is small unless it is null. An f128 may be given as its bits."""
         scalars = self.unit.shapes.of(type).types
         if value is None:
             return [ir.constant(scalar, 0) for scalar in scalars]
         if isinstance(type, Nullable) and not is_null_pointer(type):
             return [*self.constant(type.target, value), ir.constant(ir.BOOL, 1)]
+        if is_quad(value):  # the IR's float constants are doubles
+            assert isinstance(value, float)
+            return [ir.constant(ir.I128, _quad_encoding(value))]
         return [ir.constant(scalars[0], value) if isinstance(value, int | float) else self.string(value)]
 
     def table(self, element: Type, items: Sequence[typed.Constant]) -> ir.Instr:
@@ -95,8 +99,16 @@ class StaticData:
         return function if body and body.block.statements and not type.type_parameters else None
 
 
+def _quad_encoding(number: float) -> int:
+    from larva.antril.check import quads
+
+    return quads.encoding(number)
+
+
 def _encode(scalar: ir.Instr) -> bytes:
     type = scalar.type
+    if type is ir.F128:
+        return _quad_encoding(scalar.data).to_bytes(16, "little")
     if type.is_float:
         return struct.pack(_FLOAT_FORMATS[type.bits], scalar.data)
     return type.unsigned(scalar.data).to_bytes(type.size(0), "little")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from larva import ir
 from larva.antril.check import typed
+from larva.antril.check.folding import is_quad
 from larva.antril.check.types import Named
 from larva.antril.lower import calls, locals
 from larva.antril.lower.emitter import Emitter, computes, fills, locates, tests
@@ -27,7 +28,10 @@ def evaluate(em: Emitter, node: typed.Expr) -> None:
 @computes(typed.Constant)
 def _constant(em: Emitter, node: typed.Constant) -> Value:
     type = em.concrete(node.type)
-    return em.zero(type) if node.value is None else em.unit.data.constant(type, node.value)
+    value = em.zero(type) if node.value is None else em.unit.data.constant(type, node.value)
+    if is_quad(node.value):
+        value[0] = em.b.emit(ir.ops.BITCAST, ir.F128, [value[0]])
+    return value
 
 
 @computes(typed.Default)

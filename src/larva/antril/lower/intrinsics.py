@@ -5,7 +5,7 @@ from __future__ import annotations
 from larva import ir
 from larva.antril.check import folding, traits
 from larva.antril.check.hierarchy import Instance
-from larva.antril.check.types import Array, Named, Type
+from larva.antril.check.types import F128, Array, Named, Type
 from larva.antril.lower import arrays, calls, conversions, enums, structural
 from larva.antril.lower.emitter import TRUE, Emitter
 from larva.antril.lower.places import Memory, Value
@@ -45,6 +45,7 @@ def _is_signed(type: Type) -> bool:
 _QUESTIONS: dict[str, Callable[..., bool]] = {
     "same_type": lambda first, second: first is second,
     "is_float": lambda type: type.is_float,
+    "is_f128": lambda type: type is F128,
     "is_integer": lambda type: type.is_integer,
     "is_signed": _is_signed,
     "is_bitflag": traits.is_bitflag,

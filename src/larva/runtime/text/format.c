@@ -16,7 +16,19 @@ bool larva_read_format(const uint8_t *text, int32_t length, struct format *resul
     return true;
 }
 
-bool larva_put_rounded(struct sink *sink, const struct binary *number, const struct format *format) {
+// Rounds to `count` places after the point, or to that many significant digits.
+static void round_to(const struct binary *number, struct decimal *exact, int32_t count, bool places,
+                     struct decimal *result) {
+    if (exact) {
+        *result = *exact;
+        larva_round_digits(result, places ? result->point + count : count);
+    } else {
+        (places ? larva_fixed_digits : larva_significant_digits)(number, count, result);
+    }
+}
+
+bool larva_put_rounded(struct sink *sink, const struct binary *number, struct decimal *exact,
+                       const struct format *format) {
     uint8_t letter = format->letter, exponent_letter = format->lower_case ? 'e' : 'E';
     if (letter != 'F' && letter != 'N' && letter != 'P' && letter != 'E' && letter != 'G')
         return false;
@@ -29,20 +41,20 @@ bool larva_put_rounded(struct sink *sink, const struct binary *number, const str
     if (number->kind != FINITE) {
         larva_put_non_finite(sink, number, false);
     } else if (letter == 'G') {
-        larva_significant_digits(number, precision, &rounded);
+        round_to(number, exact, precision, false, &rounded);
         larva_put_general(sink, &rounded, precision, exponent_letter);
     } else if (letter == 'E') {
-        larva_significant_digits(number, precision + 1, &rounded);
+        round_to(number, exact, precision + 1, false, &rounded);
         larva_put_scientific(sink, &rounded, precision, exponent_letter, 3);
     } else if (letter == 'P') {
         // Moving the point multiplies by 100 without a second rounding.
-        larva_fixed_digits(number, precision + 2, &rounded);
+        round_to(number, exact, precision + 2, true, &rounded);
         rounded.point += rounded.count > 0 ? 2 : 0;
         larva_put_fixed(sink, &rounded, precision, true);
         put_byte(sink, ' ');
         put_byte(sink, '%');
     } else {
-        larva_fixed_digits(number, precision, &rounded);
+        round_to(number, exact, precision, true, &rounded);
         larva_put_fixed(sink, &rounded, precision, letter == 'N');
     }
     return true;

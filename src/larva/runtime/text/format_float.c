@@ -7,7 +7,7 @@ static int64_t format_float(const struct binary *number, int32_t general_limit, 
     if (!larva_read_format(text, length, &format))
         return -1;
     if (format.letter != 'R' && (format.letter != 'G' || format.precision > 0))
-        return larva_put_rounded(sink, number, &format) ? sink->length : -1;
+        return larva_put_rounded(sink, number, 0, &format) ? sink->length : -1;
     if (number->kind != FINITE) {
         larva_put_non_finite(sink, number, false);
         return sink->length;

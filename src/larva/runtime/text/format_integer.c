@@ -33,7 +33,7 @@ int64_t larva_format_integer(uint64_t bits, int32_t width, int32_t is_signed, co
         put_bits(&sink, bits & mask, format.letter == 'X' ? 4 : 1, &format);
     else if (format.letter == 'D' || (format.letter == 'G' && format.precision <= 0))
         put_decimal(&sink, &number, format.precision);
-    else if (!larva_put_rounded(&sink, &number, &format))
+    else if (!larva_put_rounded(&sink, &number, 0, &format))
         return -1;
     return sink.length;
 }

@@ -81,8 +81,10 @@ void larva_put_non_finite(struct sink *sink, const struct binary *number, bool l
 
 // Reads a letter and up to nine digits. The empty string is G.
 bool larva_read_format(const uint8_t *text, int32_t length, struct format *result);
-// Applies F, N, P, E, or G with a precision. False for any other letter.
-bool larva_put_rounded(struct sink *sink, const struct binary *number, const struct format *format);
+// Applies F, N, P, E, or G with a precision. False for any other letter. If `exact` is given, it holds every digit of
+// the number, and is rounded in place.
+bool larva_put_rounded(struct sink *sink, const struct binary *number, struct decimal *exact,
+                       const struct format *format);
 
 #pragma GCC visibility pop
 

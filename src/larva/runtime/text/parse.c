@@ -3,90 +3,17 @@
 // As in the Eisel-Lemire method, the first 19 digits times the leading bits of a power of ten nearly always show which
 // double is nearest. When the product lies too close to halfway between two, the text is compared with every digit of
 // that halfway point.
-#include "numbers.h"
+#include "numeral.h"
 
-enum { LEADING_DIGITS = 19, FRACTION_BITS = 52, LEAST_EXPONENT = -1074, GREATEST_FINITE_POWER = 308 };
+enum { FRACTION_BITS = 52, LEAST_EXPONENT = -1074, GREATEST_FINITE_POWER = 308 };
 static const uint64_t INFINITY_BITS = 0x7FF0000000000000, NAN_BITS = 0x7FF8000000000000;
-
-// A number as written: about leading * 10^power.
-struct numeral {
-    // The digits from the first that is not zero, perhaps with the point among them.
-    const uint8_t *digits, *end;
-    uint64_t leading;
-    int32_t leading_count;
-    int64_t power;
-    // Whether a digit that `leading` had no room for is not zero.
-    bool truncated;
-};
-
-static bool is_digit(uint8_t byte) { return byte >= '0' && byte <= '9'; }
-static bool is_space(uint8_t byte) { return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n'; }
-
-static bool is_word(const uint8_t *at, const uint8_t *end, const char *word) {
-    for (; at < end && *word != 0 && *at == *word; at++)
-        word++;
-    return at == end && *word == 0;
-}
-
-// Passes an optional sign, and gives whether it was a minus.
-static bool read_sign(const uint8_t **at, const uint8_t *end) {
-    return *at < end && (**at == '-' || **at == '+') && *(*at)++ == '-';
-}
-
-static bool read_numeral(const uint8_t *at, const uint8_t *end, struct numeral *result) {
-    struct numeral numeral = {.digits = at};
-    bool has_digit = false, has_point = false;
-    for (; at < end; at++) {
-        if (*at == '.' && !has_point) {
-            has_point = true;
-            continue;
-        }
-        if (!is_digit(*at))
-            break;
-        has_digit = true;
-        if (numeral.leading_count < LEADING_DIGITS) {
-            if (numeral.leading == 0)
-                numeral.digits = at;
-            numeral.leading = numeral.leading * 10 + (*at - '0');
-            numeral.leading_count += numeral.leading != 0;
-            numeral.power -= has_point;
-        } else {
-            numeral.truncated |= *at != '0';
-            numeral.power += !has_point;
-        }
-    }
-    numeral.end = at;
-    if (at < end && (*at == 'e' || *at == 'E')) {
-        at++;
-        bool negative = read_sign(&at, end);
-        has_digit &= at < end;
-        int64_t exponent = 0;
-        // No run of digits is long enough to make up for an exponent of 2^40.
-        for (; at < end && is_digit(*at); at++)
-            exponent = exponent >> 40 ? exponent : exponent * 10 + (*at - '0');
-        numeral.power += negative ? -exponent : exponent;
-    }
-    *result = numeral;
-    return has_digit && at == end;
-}
 
 // Whether the numeral is nearer to (significand + 1) * 2^exponent than to significand * 2^exponent, or ties to it.
 __attribute__((noinline)) static bool rounds_up(const struct numeral *numeral, uint64_t significand, int32_t exponent) {
     uint8_t room[F64_DIGITS];
     struct decimal halfway = {.digits = room};
     expand_word(significand * 2 + 1, exponent - 1, &halfway);
-    int64_t point = numeral->power + numeral->leading_count;
-    if (point != halfway.point)
-        return point > halfway.point;
-    int32_t index = 0;
-    for (const uint8_t *at = numeral->digits; at < numeral->end; at++) {
-        if (*at == '.')
-            continue;
-        uint8_t other = index < halfway.count ? room[index++] : '0';
-        if (*at != other)
-            return *at > other;
-    }
-    return index == halfway.count && (significand & 1);
+    return is_past(numeral, &halfway, significand & 1);
 }
 
 static uint64_t nearest_bits(const struct numeral *numeral) {
@@ -126,22 +53,11 @@ static uint64_t nearest_bits(const struct numeral *numeral) {
 }
 
 int32_t larva_parse_f64(const uint8_t *text, int32_t length, double *result) {
-    const uint8_t *end = text + length;
-    while (text < end && is_space(*text))
-        text++;
-    while (text < end && is_space(end[-1]))
-        end--;
-    const uint8_t *at = text;
-    uint64_t bits = (uint64_t)read_sign(&at, end) << 63;
+    struct binary number;
     struct numeral numeral;
-    if (read_numeral(at, end, &numeral))
-        bits |= nearest_bits(&numeral);
-    else if (is_word(at, end, "inf") || is_word(at, end, "Infinity"))
-        bits |= INFINITY_BITS;
-    else if (is_word(text, end, "nan") || is_word(text, end, "NaN"))
-        bits = NAN_BITS;
-    else
+    if (!read_float(text, length, &number, &numeral))
         return 0;
-    *result = __builtin_bit_cast(double, bits);
+    uint64_t bits = number.kind == FINITE ? nearest_bits(&numeral) : number.kind == INFINITE ? INFINITY_BITS : NAN_BITS;
+    *result = __builtin_bit_cast(double, bits | (uint64_t)number.negative << 63);
     return 1;
 }

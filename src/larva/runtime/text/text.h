@@ -43,4 +43,9 @@ int64_t larva_format_integer(uint64_t bits, int32_t width, int32_t is_signed, co
 // exponent, a sign and inf or Infinity, or nan or NaN. Spaces, tabs and line breaks around it are ignored.
 int32_t larva_parse_f64(const uint8_t *text, int32_t length, double *result);
 
+// As larva_format_f64 and larva_parse_f64, for the f16 or f128 that is `size` bytes at an address.
+int64_t larva_format_any_float(const void *value, int32_t size, const uint8_t *format, int32_t format_length,
+                               uint8_t *into, int32_t room);
+int32_t larva_parse_any_float(const uint8_t *text, int32_t length, void *result, int32_t size);
+
 #endif
