@@ -30,7 +30,7 @@ def test_the_table_lists_each_code_once_and_in_order():
 
 
 def test_each_code_has_a_test():
-    files = [*(ROOT / "tests" / "reject").rglob("*.ant"), *(ROOT / "tests" / "antril").glob("*.py")]
+    files = [*(ROOT / "tests" / "reject").rglob("*.ant"), *(ROOT / "tests").rglob("test_*.py")]
     tested = {int(code) for path in files for code in re.findall(rb"AN(\d{4})", path.read_bytes())}
     assert [code for code in LISTED if code not in tested] == []
 

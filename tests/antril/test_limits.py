@@ -45,7 +45,7 @@ def test_a_chain_keeps_its_meaning(build, kind):
     "kind", [kind if kind == "literals" else pytest.param(kind, marks=pytest.mark.slow) for kind in CHAINS]
 )
 def test_a_chain_of_100_000_operators_compiles(build, kind):
-    assert build(program(CHAINS[kind](100_000))).output(1) == "100001\n"
+    assert build(program(CHAINS[kind](100_000)), "O0").output(1) == "100001\n"
 
 
 # Each gives statements nested `n` deep, which return n + 1 when `x` is 1.

@@ -111,7 +111,7 @@ def is_c_type(type: Type) -> bool:
         elif isinstance(part, Func):
             valid = part.is_pointer
         else:
-            valid = isinstance(part, Pointer | FixedArray)
+            valid = isinstance(part, Pointer | FixedArray) or part.is_invalid
         if not valid:
             return False
     return True
