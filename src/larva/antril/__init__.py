@@ -41,7 +41,7 @@ def compile(
     if main is None and not library and not check_only and not report.has_errors:
         from larva.source import Span
 
-        help = "add `Main() { }`, or build a library with `--dll`"
+        help = "add `Main() { }` outside any type, or build a library with `--dll`"
         report.error(Span(files[0], 0, 0), 1031, "the program has no `Main`", help=help)
     if report.has_errors or check_only:
         return None

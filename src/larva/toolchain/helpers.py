@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from larva.targets import TARGETS
 from larva.toolchain import SUPPORT_FOLDER, cache, clang, zig
 from larva.toolchain.files import Scratch
 from larva.toolchain.objects import Recipe
@@ -25,7 +26,10 @@ _MUSL_FLAGS = ("-O2", "-w", "-fno-builtin", "-fvisibility=hidden")
 
 def compiler_helpers(target: Target, beside_c_library: bool) -> Supplier:
     """Never offers a function of which a C library has a better version, unless the target has none to turn to."""
-    library = _ZigLibrary("compiler_rt.zig", target)
+    library = quads = _ZigLibrary("compiler_rt.zig", target)
+    if target.name == "macos-arm64":
+        # Zig passes an f128 in integer registers there, but LLVM in a vector register, as both do on Linux.
+        quads = _ZigLibrary("compiler_rt.zig", target, written_for=TARGETS["linux-arm64"])
 
     def supply(symbol: str) -> Recipe | None:
         if symbol in _ROUND_EVEN:
@@ -35,7 +39,7 @@ def compiler_helpers(target: Target, beside_c_library: bool) -> Supplier:
             return None
         if target.os != "wasi" and symbol.startswith(_TRANSCENDENTAL) and not symbol.endswith("f128"):
             return None
-        return library.supply(symbol)
+        return (quads if "tf" in symbol or symbol.endswith("f128") else library).supply(symbol)
 
     return supply
 
@@ -61,10 +65,10 @@ def webassembly_maths(target: Target) -> Supplier:
 class _ZigLibrary:
     __slots__ = ("_arguments", "_key", "_names", "_target")
 
-    def __init__(self, file: str, target: Target, *flags: str) -> None:
+    def __init__(self, file: str, target: Target, *flags: str, written_for: Target | None = None) -> None:
         self._target = target
-        self._arguments = [zig.library_path(file), "-target", zig.zig_triple(target), *flags]
-        self._key = cache.key_of("zig library text", zig.STAMP, self._arguments)
+        self._arguments = [zig.library_path(file), "-target", zig.zig_triple(written_for or target), *flags]
+        self._key = cache.key_of("zig library text", zig.STAMP, self._arguments, target.name)
         self._names: frozenset[str] | None = None
 
     def supply(self, symbol: str) -> Recipe | None:

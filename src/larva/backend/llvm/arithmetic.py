@@ -82,6 +82,10 @@ def _choose(op: Op, operand: Type, result: Type, processor: Processor) -> str:
         return f"$d = call $t @{QUAD_FUNCTIONS[op]}($t $a{', $t $b' if op is ops.FREM else ''})"
     if op is ops.FDIV and operand is F128:
         return _divide_quads()
+    if op in (ops.SDIV, ops.UDIV, ops.SREM, ops.UREM) and operand is I256 and "+bulk-memory" in processor.features:
+        # For WebAssembly, LLVM aborts on a divisor that it can see to be a power of two.
+        hidden = '$d.zero = call i64 asm "", "=r,0"(i64 0)\n$d.wide = zext i64 $d.zero to $t\n$d.by = or $t $b, $d.wide'
+        return f"{hidden}\n$d = {op.name} $t $a, $d.by"
     if op in (ops.FTOS, ops.FTOU) and result is I256:
         return _saturate_wide(operand, signed=op is ops.FTOS)
     if op in (ops.STOF, ops.UTOF) and operand is I256:
