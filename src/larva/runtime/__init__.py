@@ -29,6 +29,10 @@ _PORTABLE_FILES = {
         "heap allocate allocate_zeroed allocate_destructible remember native_blocks "
         "gc_collect gc_collection_count gc_object_count"
     ),
+    "system/errors.c": "error_kind error_text",
+    "system/unwritten.c": "unwritten_take unwritten_for_file unwritten_lost unwritten_release",
+    "system/zone.c": "zone_offset",
+    "text/any_float.c": "format_any_float parse_any_float",
     "text/compare.c": "common_prefix equal_bytes",
     "text/count_byte.c": "count_byte",
     "text/digits.c": "small_powers digit_count put_digits",
@@ -51,9 +55,25 @@ _NATIVE_FILES = {"heap/boundary.c": "enter leave suspend resume"}
 _POSIX_FILES = {**_NATIVE_FILES, "system/posix_libc.c": "bind_import native_allocate native_free"}
 _WINDOWS_FILES = {
     **_NATIVE_FILES,
-    "system/windows_names.c": "argument_count argument environment bind_import native_allocate native_free",
+    "system/windows_names.c": "argument_count argument environment bind_import native_allocate native_free to_utf16",
 }
 _WASI_FILES = {"heap/native_memory.c": "native_allocate native_free"}
+
+_FILE_SERVICES = (
+    "file_open file_close file_seek file_size file_delete path_status directory_create directory_delete directory_list"
+)
+_PROCESS_SERVICES = "process_start process_wait process_abandon"
+_SOCKET_FILES = {
+    "system/sockets.c": (
+        "socket_make socket_listen socket_port socket_accept socket_receive socket_send socket_close "
+        "unwritten_for_socket"
+    ),
+    "system/connect.c": "socket_connect",
+}
+for _files, _system in ((_POSIX_FILES, "posix"), (_WINDOWS_FILES, "windows")):
+    _files |= {f"system/{_system}_files.c": _FILE_SERVICES, f"system/{_system}_processes.c": _PROCESS_SERVICES}
+    _files |= _SOCKET_FILES
+_WASI_FILES["system/wasi_files.c"] = _FILE_SERVICES
 
 # For each operating system: its root, and its other files.
 _SYSTEMS = {

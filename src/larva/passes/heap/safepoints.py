@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from larva.ir import Function, Instr, Module
 
 # C code reaches the collector only through these: another thread or a callback runs only once the caller is suspended.
-_COLLECTING_SERVICES = ("larva_gc_collect", "larva_suspend", "larva_native_allocate")
+_COLLECTING_SERVICES = ("larva_gc_collect", "larva_suspend", "larva_native_allocate", "larva_unwritten_for_file")
 
 
 class Safepoints:

@@ -187,12 +187,10 @@ INLINE void *find_in_vdso(char **environment, const char *name) {
     return NULL;
 }
 
-static char **environment(void);
-
 INLINE void clock_gettime(int clock, int64_t time[2]) {
     static bool searched;
     static int (*without_system_call)(int, int64_t *);
-    if (!searched) without_system_call = (int (*)(int, int64_t *))find_in_vdso(environment(), CLOCK_SYMBOL);
+    if (!searched) without_system_call = find_in_vdso(larva_environment_entries(), CLOCK_SYMBOL);
     searched = true;
     if (!without_system_call || without_system_call(clock, time)) call3(SYS_clock_gettime, clock, (long)time, 0);
 }

@@ -62,9 +62,9 @@ int32_t larva_argument_count(void) {
 
 const uint8_t *larva_argument(int32_t index) { return (const uint8_t *)command_line[index + 1]; }
 
-static char **environment(void) { return sys_environment(command_line); }
+char **larva_environment_entries(void) { return sys_environment(command_line); }
 
-const uint8_t *larva_environment(const uint8_t *name) { return find_variable(environment(), name); }
+const uint8_t *larva_environment(const uint8_t *name) { return find_variable(larva_environment_entries(), name); }
 
 int64_t larva_standard_handle(int32_t which) { return which; }
 

@@ -30,6 +30,9 @@ void larva_fence_threads(void);
 // Sleeps very briefly.
 void larva_nap(void);
 
+// On Linux and macOS, the NULL-terminated list of `name=value`.
+char **larva_environment_entries(void);
+
 // Gives what follows `name=` in a NULL-terminated list of such entries, or NULL.
 INLINE const uint8_t *find_variable(char **entries, const uint8_t *name) {
     for (; entries && *entries; entries++) {

@@ -1,8 +1,12 @@
 // The parts of kernel32 that the runtime uses.
+#pragma once
 #include "system.h"
 
 typedef uint16_t Wide;
 enum { CP_UTF8 = 65001 };
+
+// A copy of NUL-terminated text, for larva_native_free.
+Wide *larva_to_utf16(const uint8_t *text);
 
 struct exception_record {
     uint32_t code, flags;

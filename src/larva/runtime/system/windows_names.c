@@ -21,7 +21,7 @@ static uint8_t *to_utf8(const Wide *text) {
     return converted;
 }
 
-static Wide *to_utf16(const uint8_t *text) {
+Wide *larva_to_utf16(const uint8_t *text) {
     int size = MultiByteToWideChar(CP_UTF8, 0, text, -1, NULL, 0);
     Wide *converted = allocate(size * sizeof(Wide));
     MultiByteToWideChar(CP_UTF8, 0, text, -1, converted, size);
@@ -87,7 +87,7 @@ const uint8_t *larva_environment(const uint8_t *name) {
     static uint8_t *latest;
     larva_native_free(latest);
     latest = NULL;
-    Wide *wide_name = to_utf16(name);
+    Wide *wide_name = larva_to_utf16(name);
     uint32_t size = GetEnvironmentVariableW(wide_name, NULL, 0);
     if (size) {
         Wide *value = allocate(size * sizeof(Wide));
@@ -100,7 +100,7 @@ const uint8_t *larva_environment(const uint8_t *name) {
 }
 
 COLD void *larva_bind_import(const char *name, const char *symbol) {
-    Wide *wide_name = to_utf16((const uint8_t *)name);
+    Wide *wide_name = larva_to_utf16((const uint8_t *)name);
     void *library = LoadLibraryW(wide_name);
     larva_native_free(wide_name);
     void *address = library ? GetProcAddress(library, symbol) : NULL;
