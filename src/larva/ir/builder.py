@@ -84,16 +84,10 @@ class Builder:
         op = ops.SREM if remainder else ops.SDIV
         if right.op is ops.CONST and right.data != -1:
             return self.binary(op, left, right)
-        result = Variable(type)
-        by_minus_one, by_other, done = Block(), Block(), Block()
-        self.branch(self.compare(ops.EQ, right, constant(type, -1)), by_minus_one, by_other, expect=False)
-        self.enter(by_other)
-        self.write(result, self.binary(op, left, right))
-        self.jump(done)
-        self.enter(by_minus_one)
-        self.write(result, zero if remainder else self.binary(ops.SUB, zero, left))
-        self.enter(done)
-        return self.read(result)
+        # No branch, so that equal divisions merge and an unchanging divisor is tested once, outside its loop.
+        is_minus_one = self.compare(ops.EQ, right, constant(type, -1))
+        result = self.binary(op, left, self.select(is_minus_one, constant(type, 1), right))
+        return result if remainder else self.select(is_minus_one, self.binary(ops.SUB, zero, left), result)
 
     def read(self, variable: Variable) -> Instr:
         return self._ssa.read(variable, self.block)
