@@ -23,6 +23,12 @@ static uint64_t eight_digits(uint32_t number) {
 }
 
 void larva_put_digits(uint8_t *into, int32_t count, uint64_t number) {
+    if (count > 0 && count <= 2 && number < 100) {
+        uint32_t tens = (uint32_t)number * 103 >> 10;
+        into[0] = (uint8_t)('0' + tens);
+        into[count - 1] = (uint8_t)('0' + number - tens * 10);
+        return;
+    }
     for (; count >= 8; number /= 100000000) {
         uint64_t digits = eight_digits((uint32_t)(number % 100000000));
         count -= 8;
@@ -31,7 +37,7 @@ void larva_put_digits(uint8_t *into, int32_t count, uint64_t number) {
     if (count == 0)
         return;
     // Stores that overlap write the rest without a loop.
-    uint64_t digits = eight_digits((uint32_t)(number % 100000000)) >> (64 - 8 * count);
+    uint64_t digits = eight_digits((uint32_t)(number < 100000000 ? number : number % 100000000)) >> (64 - 8 * count);
     if (count >= 4) {
         uint32_t first = (uint32_t)digits, last = (uint32_t)(digits >> 8 * (count - 4));
         __builtin_memcpy(into, &first, 4);

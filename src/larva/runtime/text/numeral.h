@@ -31,12 +31,31 @@ static inline bool read_sign(const uint8_t **at, const uint8_t *end) {
     return *at < end && (**at == '-' || **at == '+') && *(*at)++ == '-';
 }
 
+// Reads eight bytes if all are digits. Each step joins neighbouring parts of the word.
+static inline bool read_eight_digits(const uint8_t *at, uint64_t *number) {
+    uint64_t ones = load64(at) ^ 0x3030303030303030;
+    if ((ones | (ones + 0x7676767676767676)) & 0x8080808080808080)
+        return false;
+    uint64_t twos = (ones * 10 + (ones >> 8)) & 0x00FF00FF00FF00FF;
+    uint64_t fours = (twos * 100 + (twos >> 16)) & 0x0000FFFF0000FFFF;
+    *number = (uint32_t)(fours * 10000 + (fours >> 32));
+    return true;
+}
+
 static inline bool read_numeral(const uint8_t *at, const uint8_t *end, struct numeral *result) {
     struct numeral numeral = {.digits = at};
     bool has_digit = false, has_point = false;
     for (; at < end; at++) {
         if (*at == '.' && !has_point) {
             has_point = true;
+            uint64_t eight;
+            while (numeral.leading != 0 && numeral.leading_count <= LEADING_DIGITS - 8 && end - at > 8 &&
+                   read_eight_digits(at + 1, &eight)) {
+                numeral.leading = numeral.leading * 100000000 + eight;
+                numeral.leading_count += 8;
+                numeral.power -= 8;
+                at += 8;
+            }
             continue;
         }
         if (!is_digit(*at))
