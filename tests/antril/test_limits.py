@@ -6,7 +6,9 @@ from larva.source import LarvaError, SourceFile
 
 PRELUDE = """
 value Count { public: i32 N; op +(Count a, Count b) : Count { a.N += b.N; return a; } }
-class Node { public: Self() : Node => this; }
+class Node { public: Self() : Node => this; i32 Count { get; set; } }
+Call(func<> : Node make) : Node => make();
+NodeOf(i32 n) : Node => new Node();
 Same(i32 n) : i32 => n;
 Same(str s) : i32 => 0;
 """
@@ -45,7 +47,7 @@ def test_a_chain_keeps_its_meaning(build, kind):
     "kind", [kind if kind == "literals" else pytest.param(kind, marks=pytest.mark.slow) for kind in CHAINS]
 )
 def test_a_chain_of_100_000_operators_compiles(build, kind):
-    assert build(program(CHAINS[kind](100_000)), "O0").output(1) == "100001\n"
+    assert build(program(CHAINS[kind](100_000)), "O3").output(1) == "100001\n"
 
 
 # Each gives statements nested `n` deep, which return n + 1 when `x` is 1.
@@ -61,6 +63,10 @@ NESTINGS = {
 def test_nesting_up_to_512_compiles(build, kind):
     depth = 511  # inside the body of `Main`
     assert build(program(NESTINGS[kind](depth)), "O0").output(1) == f"{depth + 1}\n"
+
+
+def test_nested_method_values_do_not_double_the_work(build):
+    assert build(program(f"return {'Call(' * 100}NodeOf(x){'.Self)' * 100}.Count + 7;"), "O0").output(1) == "7\n"
 
 
 def test_a_long_enum_can_be_used_before_it_is_declared(build):
@@ -82,6 +88,7 @@ REFUSED = {
     "growing tuples": ("AN2150", "F<T>(T x) => F((x, x)); Main() => F(1);"),
     "growing classes": ("AN2150", "class A<T> { } class B<T> { } F<T>() { F<A<T>>(); F<B<T>>(); } Main() => F<i32>();"),
     "long calls": ("AN2151", program(f"new Node(){'.Self()' * 50_000}; return 0;").text),
+    "doubled receivers": ("AN2151", program(f"return {'NodeOf(' * 40}x{').Count += 1' * 40};").text),
     "huge field": ("AN2152", "class C { fixed i64[2000000000] data; } Main() { new C(); }"),
     "huge value": ("AN2152", doubling("i64 n;", 70)),
     "many references": ("AN2152", doubling("str? s;", 26)),

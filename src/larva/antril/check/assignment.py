@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     Update = Callable[[Expr], Expr]
     """Gives the new value from the old one."""
 
+_MOST_DOUBLINGS = 8
+
 
 @checks(tree.Assign)
 def _assign(cx: Context, node: tree.Assign, expected: Type | None) -> Expr:
@@ -69,8 +71,20 @@ def _set_at(cx: Context, container: Expr, node: tree.Index, written: tree.Expr) 
     return typed.Sequence([call], value)
 
 
+def _update_target(cx: Context, node: tree.Expr) -> Expr | names.Property | tuple[Expr, tree.Index]:
+    """An updated property's receiver is evaluated twice, so each update inside it doubles the code."""
+    outside, cx.doublings = cx.doublings, 0
+    target = _target(cx, node)
+    doublings = cx.doublings + isinstance(target, names.Property)
+    cx.doublings = max(outside, doublings)
+    if not isinstance(target, names.Property) or doublings != _MOST_DOUBLINGS + 1:
+        return target
+    message = f"more than {_MOST_DOUBLINGS} updates of properties are nested in each other's receivers"
+    return cx.error(node.span, 2151, message, "each receiver is evaluated twice: put it in a variable first")
+
+
 def _update(cx: Context, node: tree.Expr, update: Update, gives_old: bool) -> Expr:
-    target, span = _target(cx, node), node.span
+    target, span = _update_target(cx, node), node.span
     if isinstance(target, Expr):
         if not places.write(cx, target, span):
             return update(INVALID)

@@ -8,6 +8,7 @@ from larva.antril.check import (  # noqa: F401, I001
     calls,
     casts,
     chains,
+    constants,
     literals,
     loops,
     operators,
@@ -129,9 +130,11 @@ def _initialize(cx: Context, field: FieldSymbol) -> Stmt:
         field.preset = value
         return typed.Block(field.span, [])
     assert field.outer
-    is_zero = isinstance(value, typed.Default) or value.type.is_invalid
-    if field.is_static and field.outer.type_parameters and not is_zero:
-        cx.error(field.initializer.span, 1022, "a static field of a generic type can only start as a constant")
+    if field.is_static and field.outer.type_parameters:
+        if isinstance(value, typed.Default):
+            return typed.Block(field.span, [])
+        if not constants.is_constant(value):
+            cx.error(field.initializer.span, 1022, "a static field of a generic type can only start as a constant")
     return typed.Block(field.span, [_store(cx, field, value)], hoisted)
 
 

@@ -48,13 +48,15 @@ def _name_or_member(cx: Context, node: tree.Name | tree.Member, expected: Type |
             lambda value: names.read(cx, names.member_of(cx, value, node.name, node.name_span, VALUE), node.span),
         )
     is_argument = node is cx.argument
-    meaning = names.resolve(cx, node, VALUE)
+    # A method value's receiver is checked again in the lambda that calls it: nested ones must not redo both checks.
+    meaning = cx.method_names.get(node) or names.resolve(cx, node, VALUE)
     if isinstance(meaning, typed.Variable):
         if meaning.local.borrow and isinstance(expected, Borrow):  # a borrow is passed on as it is
             meaning.local.is_assigned |= expected.is_mutable
             return typed.AddressOf(meaning.local.borrow, meaning)
         return meaning
     if isinstance(meaning, Methods):
+        cx.method_names[node] = meaning
         return lambdas.method_value(cx, node, meaning, expected, is_argument)
     return names.read(cx, meaning, node.span)
 

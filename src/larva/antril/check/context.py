@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar
 
+    from larva.antril.check.names import Methods
     from larva.antril.check.scope import Scope
     from larva.antril.check.symbols import FunctionSymbol
     from larva.source import Span
@@ -58,6 +59,8 @@ class Context:
         self.in_enum_value = False
         self.argument: tree.Expr | None = None  # the argument being checked, which alone may be a bare borrow
         self.cast_divisions: set[tree.Expr] = set()
+        self.method_names: dict[tree.Expr, Methods] = {}  # those that were used as values
+        self.doublings = 0  # the most property updates that were met inside each other's receivers
         self.live: list[Local] = []
         self._blocks: list[tuple[int, int, list[Local]]] = []
 
@@ -212,6 +215,6 @@ class Context:
             self.error(span, 2105, message, "copy it into a local first")
         local.is_captured = True
         body: Body | None = self.body
-        while body and body is not local.body:
+        while body and body is not local.body and local not in body.captures:
             body.captures[local] = None
             body = body.parent

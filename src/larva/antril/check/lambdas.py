@@ -81,7 +81,7 @@ def _lambda(cx: Context, node: tree.Lambda, parameters: Sequence[Type] | None, r
     types = []
     for index, written in enumerate(node.parameters):
         if written.type:
-            type = cx.scope.type(written.type, allow_borrow=True)
+            type = cx.scope.declared_type(written.type, allow_borrow=True)
         elif parameters is not None:
             type = parameters[index]
         else:

@@ -10,6 +10,8 @@ from larva.antril.check.types import (
     F256,
     PRIMITIVES,
     VOID,
+    Array,
+    Borrow,
     Named,
     Nullable,
     Type,
@@ -155,6 +157,15 @@ class Scope:
             return self.error(written.span, 2140, message, f"use a copy of type `{target}`, or share a class instance")
         type = self._composite(written)
         return ERROR if type.is_invalid else type
+
+    def declared_type(self, written: tree.TypeExpr, *, allow_void: bool = False, allow_borrow: bool = False) -> Type:
+        """The type of a variable, property or result."""
+        held = type = self.type(written, allow_void=allow_void, allow_borrow=allow_borrow)
+        while isinstance(held, Array | Borrow | Nullable):
+            held = held.parts[0]
+        if isinstance(held, Named) and held.symbol.is_static_class:
+            return self.error(written.span, 1013, f"`{held}` is a static class, so it has no values")
+        return type
 
     def _composite(self, written: tree.TypeExpr) -> Type:
         if isinstance(written, tree.ArrayType):

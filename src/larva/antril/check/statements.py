@@ -76,7 +76,7 @@ def _block(cx: Context, node: tree.Block) -> typed.Block:
 
 @checks(tree.Local)
 def _local(cx: Context, node: tree.Local) -> Stmt:
-    type = cx.scope.type(node.type, allow_borrow=not node.is_const)
+    type = cx.scope.declared_type(node.type, allow_borrow=not node.is_const)
     if node.is_const:
         value = constants.declared_value(cx, node, type)
         if isinstance(value, typed.Constant):

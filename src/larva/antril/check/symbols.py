@@ -291,7 +291,7 @@ class FieldSymbol(Symbol):
     def type(self) -> Type:
         if "fixed" in self.decl.modifiers:
             return self.outside.fixed_type(self.written_type)
-        return self.outside.type(self.written_type)
+        return self.outside.declared_type(self.written_type)
 
 
 class ConstantSymbol(Symbol):
@@ -330,7 +330,7 @@ class PropertySymbol(Symbol):
 
     @cached_property
     def type(self) -> Type:
-        return self.outside.type(self.written_type)
+        return self.outside.declared_type(self.written_type)
 
 
 class FunctionSymbol(Symbol):
@@ -399,7 +399,7 @@ class FunctionSymbol(Symbol):
     def parameters(self) -> tuple[Type, ...]:
         if self.property:
             return (self.property.type,) if self.kind == "setter" else ()
-        types = [self.scope.type(parameter.type, allow_borrow=True) for parameter in self.syntax.parameters]
+        types = [self.scope.declared_type(parameter.type, allow_borrow=True) for parameter in self.syntax.parameters]
         if self.takes_receiver:
             assert self.extension
             types.insert(0, self.scope.type(self.extension.receiver))
@@ -409,7 +409,7 @@ class FunctionSymbol(Symbol):
     def result(self) -> Type:
         if self.property and self.kind == "getter":
             return self.property.type
-        return self.scope.type(self.syntax.result, allow_void=True) if self.syntax.result else VOID
+        return self.scope.declared_type(self.syntax.result, allow_void=True) if self.syntax.result else VOID
 
     def bindings(self, arguments: tuple[Type, ...]) -> Bindings:
         return dict(zip(self.type_parameters, arguments, strict=True))

@@ -88,6 +88,8 @@ class StaticData:
             name = unit.names.in_assembly(unit.names.field(owner, field), field.is_library)
             found = self._statics[owner, field] = self._add(name, unit.shapes.of(type).layout, constant=False)
             unit.reach(owner.symbol, found)
+            if owner.parts:
+                unit.initialize(owner.symbol, owner.parts)
             if field.preset:
                 self._fill(found, type, [field.preset])
         return found
@@ -96,7 +98,7 @@ class StaticData:
         """What has to run for a type's statics, beyond their presets."""
         function = type.static_initializer
         body = body_of(function) if function else None
-        return function if body and body.block.statements and not type.type_parameters else None
+        return function if body and body.block.statements else None
 
 
 def _quad_encoding(number: float) -> int:

@@ -47,7 +47,7 @@ def initializer(unit: Unit) -> ir.Function | None:
             seen.add(type)
             for used in _types_used(unit, unit.initializers[type]):
                 visit(used)
-            order.append(unit.initializers[type])
+            order.extend(unit.initializers[type])
 
     for type in declared:
         visit(type)
@@ -60,10 +60,10 @@ def initializer(unit: Unit) -> ir.Function | None:
     return unit.helper("$Module.$initialize", ir.Signature(), write)
 
 
-def _types_used(unit: Unit, start: ir.Function) -> list[TypeSymbol]:
+def _types_used(unit: Unit, start: list[ir.Function]) -> list[TypeSymbol]:
     """The types with initialisers whose members `start` can reach, in the order that it meets them."""
     found: dict[TypeSymbol, None] = {}
-    work: list[ir.Function | ir.Global] = [start]
+    work: list[ir.Function | ir.Global] = [*start]
     seen = set()
     while work:
         member = work.pop()

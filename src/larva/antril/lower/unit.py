@@ -65,13 +65,13 @@ class Unit:
         self.declarers: dict[ir.Function, FunctionSymbol] = {}  # whose prototype each C function was declared with
         self.mutations = Mutations(program)
         self.owners: dict[ir.Function | ir.Global, TypeSymbol] = {}  # of what needs its type's statics to be ready
-        self.initializers: dict[TypeSymbol, ir.Function] = {}
+        self.initializers: dict[TypeSymbol, list[ir.Function]] = {}  # a generic type has one for each instance
         self.has_type_punning = False
         self.user_call: UserCall | None = None  # the call into the library that led to the present function
         self.write_function = write_function
         self._functions: dict[Hashable, ir.Function] = {}
         self._spans: dict[ir.Function, Span] = {}
-        self._reached: set[TypeSymbol] = set()
+        self._reached: set[tuple[TypeSymbol, tuple[Type, ...]]] = set()
         self._work: list[tuple[ir.Function, Bindings, Writer, UserCall | None]] = []
 
     def fail(self, span: Span, code: int, message: str, help: str | None = None) -> CannotLower:
@@ -143,11 +143,15 @@ class Unit:
     def reach(self, type: TypeSymbol, member: ir.Function | ir.Global) -> None:
         """Note that the program uses a member of `type`, so that its statics have to be initialised."""
         self.owners[member] = type
-        if type not in self._reached:
-            self._reached.add(type)
+        if not type.type_parameters:
+            self.initialize(type, ())
+
+    def initialize(self, type: TypeSymbol, arguments: tuple[Type, ...]) -> None:
+        if (type, arguments) not in self._reached:
+            self._reached.add((type, arguments))
             initializer = self.data.initializer(type)
             if initializer:
-                self.initializers[type] = self.function(Instance(initializer, ()))
+                self.initializers.setdefault(type, []).append(self.function(Instance(initializer, arguments)))
 
 
 def hints(function: FunctionSymbol) -> list[str]:

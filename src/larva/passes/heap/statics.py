@@ -26,7 +26,7 @@ def make_allocations_static(module: Module, settings: Settings) -> None:
     sites = {function: found for function in module.functions.values() if (found := _allocations(function))}
     allocations = [new for found in sites.values() for new in found]
     if not allocations or any(
-        new.data.destructor or (new.args and new.args[0].op is not ops.CONST) for new in allocations
+        new.data.destructor or (new.args and new.args[0].op is not ops.CONST) or _count(new) < 0 for new in allocations
     ):
         return
     if sum(object_size(new.data, _count(new)) for new in allocations) > _MOST_STATIC_BYTES:
