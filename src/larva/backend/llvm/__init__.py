@@ -38,7 +38,14 @@ def generate(module: Module, settings: Settings, timed: Timed) -> list[bytes]:
         _dump(writer, settings.dump_folder, module.name)
     with timed("LLVM"):
         if settings.run_clang:
-            return settings.run_clang(clang_flags(settings, writer.processor), texts)
+            by_level: dict[int, list[bytes]] = {}
+            for part, text in zip(parts, texts, strict=True):
+                by_level.setdefault(0 if part.is_enormous else settings.optimization, []).append(text)
+            return [
+                data
+                for level, group in by_level.items()
+                for data in settings.run_clang(clang_flags(settings, writer.processor, level), group)
+            ]
         return [_in_process(writer, text, lambda compilation: compilation.object_file()) for text in texts]
 
 

@@ -16,16 +16,16 @@ def relocation_model(target: Target) -> str:
     return "static" if target.arch == "wasm32" else "pic"
 
 
-def clang_flags(settings: Settings, processor: Processor) -> list[str]:
+def clang_flags(settings: Settings, processor: Processor, optimization: int) -> list[str]:
     flags = ["-triple", settings.target.triple, "-emit-obj", "-disable-free", "-w", "-ffp-contract=off"]
-    flags += [f"-O{settings.optimization}", "-mrelocation-model", relocation_model(settings.target)]
+    flags += [f"-O{optimization}", "-mrelocation-model", relocation_model(settings.target)]
     flags += ["-target-cpu", processor.name]
     for feature in filter(None, processor.features.split(",")):
         flags += ["-target-feature", feature]
     for option in LLVM_OPTIONS:
         flags += ["-mllvm", option]
-    if settings.optimization >= 2:
+    if optimization >= 2:
         flags += ["-vectorize-loops", "-vectorize-slp", "-funroll-loops"]
-    if settings.optimization == 0:
+    if optimization == 0:
         flags.append("-disable-llvm-passes")
     return [*flags, "-x", "ir"]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # In instructions. A smaller module compiles in well under a second, and gains more from being seen whole.
 MIN_SPLIT_SIZE = 20_000
 PART_SIZE = 10_000
+MAX_OPTIMISED_FUNCTION = 50_000  # several of LLVM's passes are quadratic, and would take minutes on a larger one
 _MAX_PARTS = 8
 _MAX_COPIED_FUNCTION = 100  # LLVM inlines up to about half as many, counted after simplifying
 _MAX_COPIED_BYTES = 1024
@@ -24,9 +25,10 @@ _MAX_COPIED_BYTES = 1024
 class Part:
     """It defines `own`, of which other parts may use those in `shared`."""
 
-    __slots__ = ("copies", "own", "shared")
+    __slots__ = ("copies", "is_enormous", "own", "shared")
 
-    def __init__(self, own: list[Symbol], shared: set[Symbol]) -> None:
+    def __init__(self, own: list[Symbol], shared: set[Symbol], is_enormous: bool = False) -> None:
+        self.is_enormous = is_enormous  # too large to optimise
         self.own = own
         self.shared = shared
         self.copies: dict[Symbol, None] = {}
@@ -39,17 +41,20 @@ def whole(uses: Uses) -> Part:
 def split(uses: Uses, inlines: bool) -> list[Part]:
     """`uses` has a key for each definition, and says how often it names each symbol."""
     sizes = {item: _size(item) for item in uses}
-    total = sum(sizes.values())
-    if total < MIN_SPLIT_SIZE:
+    enormous = [item for item in uses if sizes[item] > MAX_OPTIMISED_FUNCTION] if inlines else []
+    total = sum(sizes.values()) - sum(sizes[item] for item in enormous)
+    if total < MIN_SPLIT_SIZE and not enormous:
         return [whole(uses)]
-    count = min(total // PART_SIZE // 2 * 2, _MAX_PARTS)  # even, as counts of processors are
+    count = min(total // PART_SIZE // 2 * 2, _MAX_PARTS) or 1  # even, as counts of processors are
     shared: set[Symbol] = set()
     parts = [Part([], shared) for _ in range(count)]
     loads = [0] * count
-    for size, family in sorted(_families(uses, sizes, total // count // 2), key=lambda found: -found[0]):
+    ordinary = {item: found for item, found in uses.items() if item not in enormous}
+    for size, family in sorted(_families(ordinary, sizes, total // count // 2), key=lambda found: -found[0]):
         lightest = loads.index(min(loads))
         parts[lightest].own += family
         loads[lightest] += size
+    parts.append(Part(enormous, shared, is_enormous=True))
     for part in parts:
         own = set(part.own)
         work = list(part.own)
@@ -57,7 +62,7 @@ def split(uses: Uses, inlines: bool) -> list[Part]:
             for used in uses[item]:
                 if used in uses and used not in own and used not in part.copies:
                     shared.add(used)
-                    if inlines and _is_worth_copying(used, sizes[used]):
+                    if inlines and not part.is_enormous and _is_worth_copying(used, sizes[used]):
                         part.copies[used] = None
                         work.append(used)
     return [part for part in parts if part.own]
@@ -96,6 +101,6 @@ def _size(item: Symbol) -> int:
 def _is_worth_copying(item: Symbol, size: int) -> bool:
     if isinstance(item, Global):
         return item.constant and item.layout.size <= _MAX_COPIED_BYTES
-    if "noinline" in item.attributes or item.exported:
+    if "noinline" in item.attributes or item.exported or size > MAX_OPTIMISED_FUNCTION:
         return False
     return size <= _MAX_COPIED_FUNCTION or "inline" in item.attributes
