@@ -92,7 +92,6 @@ def add_loop(module, main, name, operand, result, cases):
     main.call(function)
 
 
-@pytest.mark.needs("llvm-backend")
 def test_operations(build, configuration):
     module = Module("operations")
     module.entry = Entry(module.add_function("main", Signature()))

@@ -20,7 +20,6 @@ _QUAD_ARITHMETIC = {
     ops.FADD: "__addtf3",
     ops.FSUB: "__subtf3",
     ops.FMUL: "__multf3",
-    ops.FDIV: "__divtf3",
     ops.SQRT: "sqrtf128",
 }
 _QUAD_COMPARISONS = {
@@ -46,10 +45,21 @@ def _arithmetic(code: Expander, instr: Instr) -> Instr:
         return _through_f32(code, instr)
     if instr.op is ops.FREM:
         return code.call(_REMAINDERS[instr.type], instr.type, *instr.args)
+    if instr.op is ops.FDIV:
+        return _divide_quads(code, *instr.args)
     if instr.type is not BOOL:
         return code.call(_QUAD_ARITHMETIC[instr.op], F128, *instr.args)
     name, relation = _QUAD_COMPARISONS[instr.op]
     return code.compare(relation, code.call(name, I32, *instr.args), 0)
+
+
+def _divide_quads(code: Expander, left: Instr, right: Instr) -> Instr:
+    """The helper goes wrong where the quotient underflows, so a tiny one is worked out at a larger scale."""
+    tops = [code.resize(code.binary(ops.USHR, code.emit(ops.BITCAST, I128, x), 112), I32) for x in (left, right)]
+    above, below = [code.binary(ops.AND, top, 0x7FFF) for top in tops]
+    is_tiny = code.compare(ops.SLT, code.binary(ops.SUB, above, below), -16200)
+    up, down = [code.select(is_tiny, constant(F128, 2.0**power), constant(F128, 1)) for power in (512, -512)]
+    return code.binary(ops.FMUL, code.call("__divtf3", F128, code.binary(ops.FMUL, left, up), right), down)
 
 
 def _convert(code: Expander, instr: Instr) -> Instr:
@@ -96,6 +106,10 @@ def _from_integer(code: Expander, instr: Instr) -> Instr:
         is_negative = code.compare(ops.SLT, value, 0)
         size = _from_u256(code, code.select(is_negative, code.negate(value), value), type)
         return code.select(is_negative, code.unary(ops.FNEG, size), size)
+    if value.type is I128 and type is F128:  # both halves are exact, so only their sum is rounded
+        high = code.emit(instr.op, F128, code.resize(code.binary(ops.USHR, value, 64), I64))
+        low = code.emit(ops.UTOF, F128, code.resize(value, I64))
+        return code.binary(ops.FADD, code.binary(ops.FMUL, high, 2.0**64), low)
     if value.type is I128 or type is F128:
         return code.call(f"__float{'' if signed else 'un'}{_MODES[value.type]}{_MODES[type]}", type, value)
     # Half of a number with its top bit set rounds the same way, if it keeps a trace of the lowest bit.
