@@ -38,7 +38,8 @@ def test_run(path, row, tmp_path):
     if row.target.os == "macos" and find_runner(row.target) is None:
         assert program.path.read_bytes().startswith(b"\xcf\xfa\xed\xfe")
         return
-    finished = program.run(*expected.arguments, stdin=expected.stdin, env=expected.environment)
+    run = program.run if expected.leaves_objects else program.run_counted
+    finished = run(*expected.arguments, stdin=expected.stdin, env=expected.environment)
     errors = finished.stderr.decode(errors="replace")
     context = f"{program.path} exited with {finished.returncode}; standard error: {errors!r}"
     assert _lines(finished.stdout) == _lines(expected.stdout), context

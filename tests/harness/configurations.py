@@ -20,6 +20,7 @@ class Configuration:
     stress: bool = False
     memory: str = "tracing"
     more_flags: tuple[str, ...] = ()
+    diagnostics: bool = False
 
     @property
     def target(self):
@@ -35,6 +36,10 @@ class Configuration:
         return STRESS_ENVIRONMENT if self.stress else {}
 
     @property
+    def reports_leaks(self):
+        return self.memory == "refcount" and self.diagnostics
+
+    @property
     def features(self):
         """What a `// needs:` line may ask for. `unstressed` is for programs that are too long to run under stress."""
         system = self.target.os
@@ -42,6 +47,7 @@ class Configuration:
         features |= {"stress" if self.stress else "unstressed", "optimized" if self.level else "unoptimized"}
         features |= set() if system == "wasi" else {"native", "threads", "64-bit"}
         features |= {"posix"} if system in ("linux", "macos") else set()
+        features |= {"diagnostics"} if self.diagnostics or self.stress else set()
         features |= {"host"} if self.target_name == host_name() else set()
         return features
 
@@ -65,5 +71,23 @@ CONFIGURATIONS = {
         # Where there is no Mac, these are built but not run.
         Configuration("macos", 24, level=0, target_name="macos-arm64"),
         Configuration("x64-macos", 24, backend="x64", target_name="macos-x64"),
+        Configuration("refcount", 4, memory="refcount", diagnostics=True),
+        Configuration("refcount-plain", 16, memory="refcount"),
+        Configuration("refcount-O0", 16, level=0, memory="refcount", more_flags=("-g",), diagnostics=True),
+        Configuration("arena", 16, memory="arena", diagnostics=True),
+        Configuration("arena-plain", 0, memory="arena"),
+        Configuration("manual", 16, memory="manual", diagnostics=True),
+        Configuration("manual-plain", 0, memory="manual"),
+        *(
+            Configuration(f"{memory}-{name}", one_in, backend, target_name=target, memory=memory, diagnostics=True)
+            for memory, one_in in (("refcount", 32), ("arena", 0), ("manual", 0))
+            for name, backend, target in (
+                ("x64", "x64", "linux-x64"),
+                ("wasm", "llvm", "wasm"),
+                ("windows", "llvm", "windows-x64"),
+                ("arm64", "llvm", "linux-arm64"),
+            )
+        ),
+        Configuration("refcount-macos", 0, target_name="macos-arm64", memory="refcount"),
     )
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 SOURCE_SUFFIXES = (".ant", ".b", ".lir", ".ll", ".c")
-_RUN_MARK = re.compile(r"// (out|err|exit|args|in|env|needs|flags):(?: |$)(.*)")
+_RUN_MARK = re.compile(r"// (out|err|exit|args|in|env|needs|flags|leaves):(?: |$)(.*)")
 _DIAGNOSTIC_MARK = re.compile(
     r"// (?:(error|warning) ([A-Z]{2}\d{4})(?:: (.*?))?|help: (.*?))\s*(?=// (?:error|warning|help)\b|$)"
 )
@@ -41,6 +41,7 @@ class Run:
     environment: dict[str, str] = field(default_factory=dict)
     needs: set[str] = field(default_factory=set)
     flags: list[str] = field(default_factory=list)
+    leaves_objects: bool = False  # `// leaves: WHY` says that counting references cannot free everything
 
 
 def read_run(test):
@@ -71,6 +72,8 @@ def _apply(run, kind, text):
             run.environment.update([text.split("=", 1)])
         case "needs":
             run.needs.update(text.split())
+        case "leaves":
+            run.leaves_objects = True
         case "flags":
             run.flags += shlex.split(text)
 

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -85,6 +86,15 @@ class Program:
             timeout=RUN_SECONDS,
         )
 
+    def run_counted(self, *arguments, env=None, **how):
+        """As `run`. Where references are counted, a run that succeeds must also leave no object behind."""
+        if not self.configuration.reports_leaks:
+            return self.run(*arguments, env=env, **how)
+        finished = self.run(*arguments, env={"LARVA_STATS": "1", **(env or {})}, **how)
+        left = re.search(rb"larva gc: live objects: (-?\d+)", finished.stderr)
+        assert finished.returncode or not left or left[1] == b"0", f"{self.path} left {left[1].decode()} objects"
+        return finished
+
     def output(self, *arguments, **how):
         """The standard output of a run that must succeed, as text."""
         finished = self.run(*arguments, **how)
@@ -103,7 +113,7 @@ def options_for(sources, flags):
 def build_program(sources, folder, configuration, flags=(), diagnostics=False):
     """Build whatever `larva.build` takes into `folder`. `flags` are those of `larva build`."""
     options, output = options_for(sources, [*configuration.flags, *flags])
-    options.diagnostics = diagnostics or configuration.stress
+    options.diagnostics = diagnostics or "diagnostics" in configuration.features
     options.choose_output(os.path.join(folder, output or ""))
     try:
         product = build(options, Timings())

@@ -93,7 +93,13 @@ class _Chooser:
     def _select(self, c_library: bool) -> Selection:
         link, native, target = self._link, self._native, self._link.target
         is_library = link.is_library or native.has_main
-        runtime = Runtime(target, libc=c_library, library=is_library, diagnostics=self._options.diagnostics)
+        runtime = Runtime(
+            target,
+            libc=c_library,
+            library=is_library,
+            diagnostics=self._options.diagnostics,
+            memory=self._options.memory,
+        )
         selection = Selection(self._given)
         link.c_library = c_library
         link.flags = runtime.link_flags

@@ -159,8 +159,6 @@ class Options:
             raise LarvaError("there is nothing to build: no source was given")
         if split:
             raise LarvaError("--split is not built yet")
-        if self.memory != "tracing":
-            raise LarvaError(f"--gc {self.memory} is not built yet")
         if self.backend == "x64" and self.target.arch != "x64":
             raise LarvaError(f"the x64 back end cannot build for {self.target.name}: use --backend llvm")
         if self.backend == "x64" and self.emit == "llvm":

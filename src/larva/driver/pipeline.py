@@ -33,8 +33,11 @@ def run_pipeline(options: Options, timed: Timings) -> Product:
 
     # Under a `main` in C, the program is a library that happens to be linked in.
     is_library = options.dll or native.has_main
-    module = _translate(options, is_library, product, timed)
+    sources: dict[str, SourceFile] = {}
+    module = _translate(options, is_library, product, sources, timed)
     if options.check_only:
+        if module is not None and options.memory == "arena":
+            _run_passes(module, options, is_library, native, sources, timed)
         return product
     if module is None and options.emit:
         return _emitted(product, options, native.only_object())
@@ -48,7 +51,7 @@ def run_pipeline(options: Options, timed: Timings) -> Product:
 
             return _emitted(product, options, print_module(module).encode())
         exports, role = _describe_interface(module, options, is_library, product, role)
-        _run_passes(module, options, is_library, native, timed)
+        _run_passes(module, options, is_library, native, sources, timed)
         with timed("code generation"):
             generator, settings = _back_end(options)
             if options.emit in ("llvm", "asm"):
@@ -66,7 +69,9 @@ def run_pipeline(options: Options, timed: Timings) -> Product:
     return product
 
 
-def _translate(options: Options, is_library: bool, product: Product, timed: Timings) -> Module | None:
+def _translate(
+    options: Options, is_library: bool, product: Product, sources: dict[str, SourceFile], timed: Timings
+) -> Module | None:
     """The IR of all the sources that have a front end here. None if there are none, or they were only checked."""
     groups = [options.inputs_of("antril"), *([given] for given in options.inputs_of("brainfuck", "ir"))]
     modules = []
@@ -74,7 +79,7 @@ def _translate(options: Options, is_library: bool, product: Product, timed: Timi
         if group:
             report = Report(_CODE_PREFIXES[group[0].kind])
             with timed("front end"):
-                module = _run_front_end(group, report, options, is_library, timed)
+                module = _run_front_end(group, report, options, is_library, sources, timed)
             report.raise_if_errors()
             product.warnings += report.diagnostics
             modules += [module] if module else []
@@ -86,21 +91,23 @@ def _translate(options: Options, is_library: bool, product: Product, timed: Timi
 
 
 def _run_front_end(
-    group: list[Input], report: Report, options: Options, library: bool, timed: Timings
+    group: list[Input], report: Report, options: Options, library: bool, sources: dict[str, SourceFile], timed: Timings
 ) -> Module | None:
     first, target, name = group[0], options.target, options.name
     if first.kind == "antril":
         from larva import antril
 
+        files = [_source(given) for given in group]
+        sources.update((file.path, file) for file in files)
         return antril.compile(
-            [_source(given) for given in group],
+            files,
             report,
             target,
             name=name,
             library=library,
             debug=options.debug,
             cache_folder=library_cache(),
-            check_only=options.check_only,
+            check_only=options.check_only and not _checks_regions(options, files),
             timed=timed,
         )
     if first.kind == "brainfuck":
@@ -114,6 +121,11 @@ def _run_front_end(
     if module is not None and module.target not in (None, target.name):
         raise LarvaError(f"{first.path} is laid out for {module.target}, not {target.name}")
     return module
+
+
+def _checks_regions(options: Options, files: list[SourceFile]) -> bool:
+    """The region check needs the IR, even under `--check`."""
+    return options.memory == "arena" and any("region" in file.text for file in files)
 
 
 def _source(given: Input) -> SourceFile:
@@ -149,7 +161,14 @@ def _describe_interface(
     return [function.name for function in exported], ""
 
 
-def _run_passes(module: Module, options: Options, is_library: bool, native: NativeInputs, timed: Timings) -> None:
+def _run_passes(
+    module: Module,
+    options: Options,
+    is_library: bool,
+    native: NativeInputs,
+    sources: dict[str, SourceFile],
+    timed: Timings,
+) -> None:
     with timed("passes"):
         from larva import passes
 
@@ -163,8 +182,9 @@ def _run_passes(module: Module, options: Options, is_library: bool, native: Nati
             diagnostics=options.diagnostics,
             verify=options.verify,
             defined_symbols=native.defined_symbols,
+            sources=sources,
         )
-        passes.run(module, settings, timed)
+        passes.run(module, settings, timed, until="region check" if options.check_only else "")
 
 
 def _back_end(options: Options) -> tuple[ModuleType, backend.Settings]:

@@ -88,7 +88,7 @@ class Function:
 
     The first block is the entry, and nothing jumps to it. `attributes` may hold "inline", "noinline", "cold",
     "noreturn", "pure" (a declaration that reads and writes no memory), "readonly" (one that writes none), "blocking"
-    (one that may wait for long) and "scalar" (never vectorised).
+    (one that may wait for long), "lasting" (what it allocates belongs to no region) and "scalar" (never vectorised).
     """
 
     __slots__ = (

@@ -48,11 +48,20 @@ def pass_list(settings: Settings) -> list[Pass]:
         ("boundaries", lambda program: heap.guard_boundaries(program.module, settings)),
         ("heap", _expand_heap),
     ]
+    if settings.memory != "tracing":
+        from larva.passes import modes
+
+        passes = modes.adapt(passes, settings.memory)
     return [*passes, *late, ("unused symbols", reachability.remove_unreachable)]
 
 
-def run(module: Module, settings: Settings, timed: Callable[[str], AbstractContextManager[object]]) -> None:
-    """Make a valid module ready for a back end: it then has no high-level op, no class and no import."""
+def run(
+    module: Module, settings: Settings, timed: Callable[[str], AbstractContextManager[object]], until: str = ""
+) -> None:
+    """Make a valid module ready for a back end: it then has no high-level op, no class and no import.
+
+    With `until`, stop after the pass of that name.
+    """
     module.target = settings.target.name
     program = Program(module, settings)
     passes = pass_list(settings)
@@ -66,6 +75,8 @@ def run(module: Module, settings: Settings, timed: Callable[[str], AbstractConte
             raise
         except Exception as error:
             raise InternalError(f"internal error in the pass `{name}`{_whereabouts(error)}: {error!r}") from error
+        if name == until:
+            break
 
 
 def _expand_heap(program: Program) -> None:

@@ -34,6 +34,15 @@ def panic_function(program: Program, name: str) -> Function:
     return program.module.add_function(name, _PANICS[name], "noreturn", "cold")
 
 
+def position_of(program: Program, location: Location | None) -> Instr:
+    """A source position as a panic takes it."""
+    if location is None:
+        return constant(PTR, 0)
+    path, line, column = location
+    name = path.replace("\\", "/").rpartition("/")[2]
+    return program.text(f"{name}({line},{column})")
+
+
 def expand_checks(program: Program) -> None:
     positions: dict[Location | None, Instr] = {None: constant(PTR, 0)}
     for function in program.definitions():
@@ -41,9 +50,7 @@ def expand_checks(program: Program) -> None:
         for check in editor.visit(_CHECKS):
             location = check.location
             if location and location not in positions:
-                path, line, column = location
-                name = path.replace("\\", "/").rpartition("/")[2]
-                positions[location] = program.text(f"{name}({line},{column})")
+                positions[location] = position_of(program, location)
             panic, args = _guard_for(program, editor, check)
             editor.emit(ops.GUARD, VOID, [*args, positions[location]], panic)
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from larva.source import SourceFile
     from larva.targets import Target
 
 
@@ -11,7 +14,7 @@ class Settings:
     """`backend` is "llvm" or "x64". `defined_symbols` are those that other inputs of the build define.
 
     Without `whole_program`, other images may call any function, derive from any class and make instances of it.
-    With `verify` the module is verified after every pass.
+    With `verify` the module is verified after every pass. `sources` are the user's files by path, for diagnostics.
     """
 
     __slots__ = (
@@ -22,6 +25,7 @@ class Settings:
         "library",
         "memory",
         "optimization",
+        "sources",
         "target",
         "verify",
         "whole_program",
@@ -39,6 +43,7 @@ class Settings:
         diagnostics: bool = False,
         verify: bool = False,
         defined_symbols: frozenset[str] = frozenset(),
+        sources: Mapping[str, SourceFile] | None = None,
     ) -> None:
         self.target = target
         self.optimization = optimization
@@ -49,4 +54,5 @@ class Settings:
         self.debug = debug
         self.diagnostics = diagnostics
         self.verify = verify
+        self.sources = sources or {}
         self.defined_symbols = defined_symbols

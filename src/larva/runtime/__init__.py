@@ -82,6 +82,16 @@ _SYSTEMS = {
     "windows": ("system/windows.c", _WINDOWS_FILES),
     "wasi": ("system/wasi.c", _WASI_FILES),
 }
+_BLOCK_SYMBOLS = "blocks block_take block_give blocks_in_use report_figure gc_collect gc_collection_count"
+_MODE_FILES = {
+    "refcount": ("modes/counts.c", "release_last retain_shared release_shared store_shared report_objects"),
+    "manual": ("modes/manual.c", "delete report_objects"),
+    "arena": (
+        "modes/regions.c",
+        "arena arena_take arena_give arena_allocate arena_add_mortal region_enter region_next_mortal region_rescue "
+        "region_leave lasting_begin lasting_end report_objects",
+    ),
+}
 _BYTE_FUNCTIONS = ("memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen")
 
 
@@ -90,7 +100,15 @@ class Runtime:
 
     __slots__ = ("_files", "entry", "flags", "libc", "link_flags", "roots")
 
-    def __init__(self, target: Target, *, libc: bool = False, library: bool = False, diagnostics: bool = False) -> None:
+    def __init__(
+        self,
+        target: Target,
+        *,
+        libc: bool = False,
+        library: bool = False,
+        diagnostics: bool = False,
+        memory: str = "tracing",
+    ) -> None:
         self.libc = libc = target.os != "wasi" and (libc or target.os == "macos" or (library and target.os == "linux"))
         system_root, system_files = _SYSTEMS[target.os]
         self.roots = tuple(_path(name) for name in (system_root, "output.c", "panic.c"))
@@ -108,7 +126,7 @@ class Runtime:
         )
         self._files = {
             "larva_" + symbol: name
-            for name, symbols in (*_PORTABLE_FILES.items(), *system_files.items())
+            for name, symbols in (*_PORTABLE_FILES.items(), *system_files.items(), *_mode_files(target, memory))
             for symbol in symbols.split()
         }
         if not libc or target.os == "windows":
@@ -122,6 +140,15 @@ class Runtime:
         """The file that defines a symbol which no root does."""
         name = self._files.get(symbol)
         return _path(name) if name else None
+
+
+def _mode_files(target: Target, memory: str) -> list[tuple[str, str]]:
+    """Those of a memory mode other than tracing, which take the place of the collector's."""
+    if memory == "tracing":
+        return []
+    name, symbols = _MODE_FILES[memory]
+    native_memory = " native_allocate native_free" if target.os == "wasi" else ""
+    return [("modes/blocks.c", _BLOCK_SYMBOLS + native_memory), (name, symbols + " gc_object_count")]
 
 
 def _path(name: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
     from larva.source.files import Span
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 class Diagnostic:
     """One error or warning. `severity` is "error" or "warning", and `code` reads like "AN2084"."""
 
-    __slots__ = ("code", "help", "message", "note", "severity", "span")
+    __slots__ = ("code", "help", "message", "note", "route", "severity", "span")
 
     def __init__(
         self,
@@ -29,6 +29,7 @@ class Diagnostic:
         self.message = message
         self.note = note
         self.help = help
+        self.route: Sequence[tuple[Span, str]] = ()  # further notes, in the order in which things happen
 
     def __str__(self) -> str:
         return f"{self.span}: {self.severity} {self.code}: {self.message}"

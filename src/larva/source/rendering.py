@@ -48,8 +48,7 @@ def render(diagnostic: Diagnostic, *, colour: bool = False) -> str:
         f"  {' ' * len(number)} {paint('margin', '|')} {' ' * _width(before)}"
         + paint(severity, "^" * max(_width(marked), 1)),
     ]
-    if diagnostic.note:
-        place, text = diagnostic.note
+    for place, text in [diagnostic.note, *diagnostic.route] if diagnostic.note else diagnostic.route:
         lines.append(f"{_visible(str(place))}: {paint('note', 'note')}: {_visible(text)}")
     if diagnostic.help:
         lines.append(f"{paint('help', 'help')}: {_visible(diagnostic.help)}")

@@ -12,7 +12,18 @@ if TYPE_CHECKING:
     from larva.antril.check.scope import Scope
 
 _HINTS = ("Inline", "NoInline")
-_LIBRARY_ONLY = ("Primitive", "Where", "Addition", "Cold", "Pure", "ReadOnly", "NoReturn", "Blocking", "NativeOnly")
+_LIBRARY_ONLY = (
+    "Primitive",
+    "Where",
+    "Addition",
+    "Cold",
+    "Pure",
+    "ReadOnly",
+    "NoReturn",
+    "Blocking",
+    "Lasting",
+    "NativeOnly",
+)
 _PACKS = (0, 1, 2, 4, 8, 16)
 
 

@@ -188,6 +188,8 @@ def _check_function(function: FunctionSymbol) -> None:
         _error(function, 1022, problem)
     if kind == "destructor" and owner and (owner.kind != "class" or function.is_static or function.parameters):
         _error(function, 1021, "`destroy()` belongs in a class with instances, and takes no parameters")
+    if kind == "destructor" and not function.is_library:
+        function.scope.program.declares_destructor = True
     if kind in ("operator", "conversion") and owner and not function.in_interface:
         _check_operator(function, owner)
     if not (function.has_body or function.is_abstract or function.is_external or kind == "constructor"):

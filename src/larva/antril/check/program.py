@@ -30,6 +30,9 @@ class Program:
         self.postponed: list[Callable[[], None]] = []  # checks that need declarations which may be under way now
         self.readonly_calls: list[tuple[typed.Call, tuple[int, str]]] = []  # wrong if they change their receivers
         self.working_on: Span | None = None  # the declaration to blame for passing a limit
+        self.sources = {file.file for file in files}
+        self.has_regions = False
+        self.declares_destructor = False  # in the user's files
         self.exports: dict[str, FunctionSymbol] = {}
         self.files: list[FileScope] = []
         self.declarations: list[Symbol] = []  # the user's top-level ones, in order

@@ -227,6 +227,7 @@ def _mode_block(cx: Context, node: tree.ModeBlock) -> Stmt:
         cx.is_unsafe = True
     elif node.keyword == "region":
         cx.flow.guards += 1
+        cx.program.has_regions = True
     else:
         cx.is_checked = node.keyword == "checked"
     block = _block(cx, node.body)

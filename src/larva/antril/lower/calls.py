@@ -111,7 +111,7 @@ def _call(em: Emitter, node: typed.Call, into: Place | None = None) -> Value:
     if node.receiver is None:
         arguments = _arguments(em, node.arguments)
         native_only.note_call(em.unit, function, node.span)
-        if em.unit.debug:
+        if em.unit.is_located:
             em.at(node.span)
         if node.through:
             return static_member(em, em.concrete(node.through), callee, arguments, into)
@@ -120,7 +120,7 @@ def _call(em: Emitter, node: typed.Call, into: Place | None = None) -> Value:
     receiver = Computed(type, em.value(node.receiver)) if type.is_reference else em.place(node.receiver)
     arguments = _arguments(em, node.arguments)
     native_only.note_call(em.unit, function, node.span)
-    if em.unit.debug:
+    if em.unit.is_located:
         em.at(node.span)
     if type.is_reference:
         _require_instance(em, node.receiver, receiver.load(em)[0], node.span)
@@ -183,7 +183,7 @@ def _new(em: Emitter, node: typed.New, into: Place | None = None) -> Value:
     if constructor is None or not isinstance(type, Named):
         return _stored(em, em.zero(type), into)
     native_only.note_call(em.unit, constructor.function, node.span)
-    if em.unit.debug:
+    if em.unit.is_located:
         em.at(node.span)
     if allocates(constructor.function):
         return em.results(em.b.call(em.unit.function(constructor), *arguments))

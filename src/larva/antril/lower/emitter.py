@@ -90,6 +90,7 @@ class Emitter:
         self.guards: list[Guard] = []
         self.exits: dict[typed.Stmt, tuple[int, ir.Block, ir.Block]] = {}  # guards outside, `break`, `continue`
         self.block_span: Span | None = None
+        self.holds_variables = False  # see `scopes`
         self._unread = iter(function.parameters)
 
     def concrete(self, type: Type) -> Type:
@@ -151,7 +152,7 @@ class Emitter:
 
     def execute(self, statement: typed.Stmt) -> None:
         if self.b.is_reachable:
-            if self.unit.debug and not isinstance(statement, typed.Block):
+            if self.unit.is_located and not isinstance(statement, typed.Block):
                 self.at(statement.span)
             executes[type(statement)](self, statement)
 

@@ -63,7 +63,7 @@ def call_function(em: Emitter, node: typed.Call) -> Value:
     declaration = _declaration(unit, function, symbol, library, signature)
 
     def emit(*arguments: ir.Instr) -> ir.Instr:
-        if unit.debug:
+        if unit.is_located:
             em.at(node.span)
         if unit.declarers.get(declaration) is function and fixed_count is None:
             return em.b.call(declaration, *arguments)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from larva import ir
 from larva.antril.check import folding, typed
 from larva.antril.check.types import BOOL, Type
+from larva.antril.lower import scopes
 from larva.antril.lower.emitter import Emitter, locates
 from larva.antril.lower.places import Computed, Memory, Place, Value, field_of
 from larva.antril.lower.shapes import ObjectLayout, Part
@@ -45,7 +46,12 @@ def declare(em: Emitter, local: typed.Local, initial: typed.Expr | Value, positi
         home = _boxed(em, local, type, in_frame)
     elif em.frame and in_frame:
         home = Home(em.frame.add(em, type))
-    elif is_shown or local.is_addressed or (is_changed and (local.calls or em.shapes.of(type).is_large)):
+    elif (
+        scopes.must_hold(em, local, type)
+        or is_shown
+        or local.is_addressed
+        or (is_changed and (local.calls or em.shapes.of(type).is_large))
+    ):
         place = em.temporary(type)
         place.is_stable = not is_changed
         home = Home(place)
@@ -74,9 +80,12 @@ def _boxed(em: Emitter, local: typed.Local, type: Type, in_frame: bool) -> Home:
     name = em.unit.names.unique(f"{em.function.name}.${local.name}")
     inside = layout.add(type, name)
     box = [em.b.new(em.unit.classes.add(name, layout))]
-    if em.frame is None or not in_frame:
+    if em.frame and in_frame:
+        place = em.frame.add(em, em.program.any)
+    elif scopes.must_hold(em, local, type):
+        place = em.temporary(em.program.any)
+    else:
         return Home(Computed(em.program.any, box), inside)
-    place = em.frame.add(em, em.program.any)
     place.store(em, box)
     return Home(place, inside)
 

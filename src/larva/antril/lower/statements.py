@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from larva import ir
 from larva.antril.check import typed
-from larva.antril.lower import calls, conversions, iterators, locals
+from larva.antril.lower import calls, conversions, iterators, locals, scopes
 from larva.antril.lower.emitter import Emitter, Guard, Handler, executes, fills, tests
 from larva.antril.lower.expressions import evaluate
 from larva.antril.lower.places import Memory, Place
@@ -19,9 +19,12 @@ _FEWEST_CASES = 3
 @executes(typed.Block)
 def _block(em: Emitter, node: typed.Block) -> None:
     outer, em.block_span = em.block_span, node.span
+    slot_count = len(em.function.slots)
     locals.declare_hoisted(em, node.hoisted)
     for statement in node.statements:
         em.execute(statement)
+    if outer:  # the function's own scope ends with it
+        scopes.end(em, slot_count)
     em.block_span = outer
 
 
@@ -41,7 +44,7 @@ def _if(em: Emitter, node: typed.If) -> None:
     for span, condition, body in node.branches:
         if not b.is_reachable:
             break
-        if em.unit.debug:
+        if em.unit.is_located:
             em.at(span)
         then, otherwise = ir.Block(), ir.Block()
         em.test(condition, then, otherwise)
@@ -91,14 +94,17 @@ def _loop(em: Emitter, node: typed.Loop) -> None:
     b.enter(head)
     em.test(node.condition, body, done)
     b.enter(body)
+    slot_count = len(em.function.slots)
     if node.first:
         em.execute(node.first)
     em.execute(node.body)
     b.enter(step)
+    scopes.end(em, slot_count)
     for statement in node.step:
         em.execute(statement)
     b.jump(head)
     b.enter(done)
+    scopes.end(em, slot_count)
 
 
 @executes(typed.Break, typed.Continue)
@@ -227,10 +233,12 @@ def _try_catch(em: Emitter, node: typed.Try) -> None:
         return
     b, handler, done = em.b, Handler(), ir.Block()
     outer, em.handler = em.handler, handler
+    slot_count = len(em.function.slots)
     em.execute(node.body)
     em.handler = outer
     b.jump(done)
     b.enter(handler.block)
+    scopes.end(em, slot_count)
     exception = b.read(handler.exception)
     for catch in node.catches:
         if b.is_reachable:
@@ -239,8 +247,10 @@ def _try_catch(em: Emitter, node: typed.Try) -> None:
                 conversions.is_instance(em, exception, em.program.any, em.concrete(catch.thrown.type)), caught, other
             )
             b.enter(caught)
+            slot_count = len(em.function.slots)
             locals.declare(em, catch.thrown, [exception])
             em.execute(catch.body)
+            scopes.end(em, slot_count)
             b.jump(done)
             b.enter(other)
     em.throw(exception)

@@ -36,6 +36,7 @@ ATTRIBUTES = {
     "ReadOnly": "readonly",
     "NoReturn": "noreturn",
     "Blocking": "blocking",
+    "Lasting": "lasting",
 }
 
 
@@ -55,6 +56,7 @@ class Unit:
         self.program = program
         self.target = target
         self.debug = debug
+        self.is_located = debug or program.has_regions  # whether all code has a position: routes of escapes show them
         self.module = ir.Module(name, target.name)
         self.names = Names(name)
         self.shapes = Shapes(target.pointer_size, self.names)
@@ -125,7 +127,7 @@ class Unit:
     def describe(self, function: ir.Function, source_name: str, span: Span) -> None:
         function.source_name = source_name
         self._spans[function] = span
-        if self.debug:
+        if self.is_located:
             function.location = (span.file.path, *span.position())
 
     def helper(self, name: str, signature: ir.Signature, write: Writer) -> ir.Function:

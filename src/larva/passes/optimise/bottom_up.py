@@ -97,7 +97,7 @@ class _Optimiser:
         settings = program.settings
         self._program = program
         self._knowledge = Knowledge(program)
-        self._frees_objects = settings.optimization > 1 and settings.memory == "tracing"
+        self._frees_objects = settings.optimization > 1
         self._versions: dict[tuple[Function, tuple[tuple[int, Class], ...]], Function] = {}
         self._version_counts: dict[Function, int] = {}
         self._depth = 0

@@ -1,0 +1,119 @@
+// Reference counting: what happens when a count runs out, and the atomic counts of a shared heap.
+#include "blocks.h"
+
+// Objects that wait to be freed are linked through their state words, so that no shape of data makes this recurse.
+// Destructors can: past this depth the objects that they let go wait for one of them to return.
+enum { DEEPEST_DESTRUCTOR = 32 };
+
+static struct {
+    char *waiting;
+    unsigned depth;
+    bool is_locked;
+} destructors;
+
+INLINE void push(char **list, char *object) {
+    *state_of(object) = (uintptr_t)*list | (*state_of(object) & DESTROYED);
+    *list = object;
+}
+
+INLINE char *pop(char **list) {
+    char *object = *list;
+    if (object) *list = (char *)(uintptr_t)(*state_of(object) & ~(uint64_t)DESTROYED);
+    return object;
+}
+
+// Gives up one count, and says whether it was the last.
+INLINE bool is_last(char *object, bool shared) {
+    uint64_t *state = state_of(object);
+    if (shared) return __atomic_fetch_sub(state, ONE, __ATOMIC_ACQ_REL) < 2 * ONE;
+    if (*state < 2 * ONE) return true;
+    *state -= ONE;
+    return false;
+}
+
+INLINE void let_go(char **field, void *dead) {
+    if (is_in_heap(*field) && is_last(*field, false)) push(dead, *field);
+}
+
+INLINE void let_go_shared(char **field, void *dead) {
+    if (is_in_heap(*field) && is_last(*field, true)) push(dead, *field);
+}
+
+// Gives the list of the dead, which has the object again unless its destructor stored a reference to it.
+static NOINLINE char *destroy(char *object, char *dead) {
+    lock(&destructors.is_locked);
+    bool must_wait = destructors.depth == DEEPEST_DESTRUCTOR;
+    if (must_wait) push(&destructors.waiting, object);
+    else destructors.depth++;
+    unlock(&destructors.is_locked);
+    if (must_wait) return dead;
+    *state_of(object) = ONE | DESTROYED;
+    larva_destroy(object);
+    lock(&destructors.is_locked);
+    destructors.depth--;
+    for (char *waiting; (waiting = pop(&destructors.waiting));) push(&dead, waiting);
+    unlock(&destructors.is_locked);
+    if (is_last(object, larva_blocks_are_shared)) push(&dead, object);
+    return dead;
+}
+
+INLINE void free_all_from(char *object, bool shared) {
+    char *dead = NULL;
+    do {
+        if (is_poisoned(object)) larva_panic("use of a freed object", NULL);
+        if (UNLIKELY(class_of(object)->destructor) && !(*state_of(object) & DESTROYED)) {
+            dead = destroy(object, dead);
+            continue;
+        }
+        each_reference(object, shared ? let_go_shared : let_go, &dead);
+        free_object(object, shared);
+    } while ((object = pop(&dead)));
+}
+
+void larva_release_last(char *object) { free_all_from(object, false); }
+
+void larva_retain_shared(char *object) {
+    if (is_in_heap(object)) __atomic_fetch_add(state_of(object), ONE, __ATOMIC_RELAXED);
+}
+
+void larva_release_shared(char *object) {
+    if (is_in_heap(object) && is_last(object, true)) free_all_from(object, true);
+}
+
+// Two threads that store into one field must not both give up what it held.
+void larva_store_shared(char **field, char *object) {
+    larva_release_shared(__atomic_exchange_n(field, object, __ATOMIC_ACQ_REL));
+}
+
+int64_t larva_gc_object_count(void) { return larva_blocks_in_use(); }
+
+#if LARVA_DIAGNOSTICS
+extern const struct root {
+    char *holder;
+    size_t offset, count;
+} larva_roots[];
+
+typedef struct {
+    char **objects;
+    int64_t count, room;
+} Found;
+
+static void find(char **field, void *state) {
+    const uint64_t seen = 1ull << 62;
+    Found *found = state;
+    char *object = *field;
+    if (!is_in_heap(object) || *state_of(object) & seen || found->count == found->room) return;
+    *state_of(object) |= seen;
+    found->objects[found->count++] = object;
+}
+
+void larva_report_objects(void) {
+    Found found = {.room = larva_blocks_in_use()};
+    found.objects = larva_block_take((found.room + 1) * GRANULE, false);
+    for (const struct root *root = larva_roots; root->holder; root++)
+        for (size_t i = 0; i < root->count; i++) find((char **)(root->holder + root->offset) + i, &found);
+    for (int64_t i = 0; i < found.count; i++) each_reference(found.objects[i], find, &found);
+    larva_report_figure("objects held by statics", found.count);
+    larva_report_figure("live objects", found.room - found.count);
+}
+#endif
