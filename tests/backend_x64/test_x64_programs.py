@@ -41,6 +41,13 @@ class Program:
         value = self.code.emit(ops.OPS[name], type, [value for value, _ in operands])
         return value, lambda: result_of(name, operands[0][0].type, type, [get() for _, get in operands])
 
+    def float_arithmetic(self, name, left, right):
+        def compute():
+            a, b = struct.unpack("<2d", struct.pack("<2Q", left[1](), right[1]()))
+            return int.from_bytes(struct.pack("<d", a + b if name == "fadd" else a - b), "little")
+
+        return self.code.binary(ops.OPS[name], left[0], right[0]), compute
+
     def number(self, type, bits=None):
         if bits is None:
             bits = self.random.choice([0, 1, 2, 7, 255, -1, -9, self.random.getrandbits(128)])
@@ -64,7 +71,10 @@ class Program:
             parts = self.expression(BOOL, 1), self.expression(type, depth), self.expression(type, depth)
             return self.code.select(*[value for value, _ in parts]), lambda: parts[1 if parts[0][1]() else 2][1]()
         if type is F64:
-            return self.apply("stof", F64, self.expression(choose((I8, I32, I64)), depth))
+            converted = self.apply("stof", F64, self.expression(choose((I8, I32, I64)), depth))
+            if roll < 0.6:
+                return converted
+            return self.float_arithmetic(choose(("fadd", "fsub")), self.expression(F64, depth), converted)
         if type is BOOL and roll < 0.8:
             other = choose(TYPES)
             names = ("feq", "fne", "flt", "fle") if other is F64 else COMPARISONS
@@ -103,11 +113,29 @@ class Program:
             (to, at), (source, start), count = self.address(), self.address(), self.random.randrange(120)
             self.code.emit(ops.MOVE_BYTES, ir.VOID, [to, source, constant(I64, count)])
             return lambda: self.put(at(), self.memory[start() :][:count])
+        if roll > 0.8:
+            return self.choice()
         targets = self.random.sample(self.active, self.random.randint(1, len(self.active)) if roll < 0.4 else 1)[:12]
         values, getters = zip(*[self.expression(each.type, 0 if roll < 0.4 else 2) for each in targets], strict=True)
         if roll < 0.3:
             values = self.code.results(self.code.call(self.reverser(targets), *values))[::-1]
         return self.assign(targets, values, getters)
+
+    def choice(self):
+        """An `if` with small arms, and maybe no `else`."""
+        (condition, get), arms, done = self.expression(BOOL), [Block(), Block()], Block()
+        actions = [lambda: None] * 2
+        count = self.random.randint(1, 2)
+        self.code.branch(condition, *self.random.choice([arms] if count == 2 else [(arms[0], done), (done, arms[1])]))
+        for position, arm in enumerate(arms):
+            self.code.enter(arm)
+            if self.code.is_reachable:
+                target = self.random.choice(self.active)
+                value, compute = self.expression(target.type, self.random.randrange(2))
+                actions[position] = self.assign([target], [value], [compute])
+                self.code.jump(done)
+        self.code.enter(done)
+        return lambda: actions[0 if get() else 1]()
 
     def put(self, at, data):
         self.memory[at : at + len(data)] = data

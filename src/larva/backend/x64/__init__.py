@@ -7,6 +7,7 @@ import os
 from larva.backend.x64 import encoding, legalise
 from larva.backend.x64.allocator import Allocator
 from larva.backend.x64.arrangement import arrange
+from larva.backend.x64.branchless import remove_branches
 from larva.backend.x64.finishing import finish
 from larva.backend.x64.flow import order_blocks
 from larva.backend.x64.frame import Frame
@@ -72,6 +73,8 @@ def _compile_module(module: Module, settings: Settings) -> list[Definition]:
 
 def _compile_function(unit: Unit, function: Function) -> Definition:
     convention = unit.convention(function.signature)
+    if unit.settings.optimization:
+        remove_branches(function)
     survey = Survey(function)
     if legalise.make_legal(unit, function, survey.uses):
         survey = Survey(function)
