@@ -4,6 +4,7 @@ import random
 import resource
 import socket
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -147,3 +148,24 @@ def test_grep(build):
         2,
         2,
     ]
+
+
+def test_a_pipe_that_gives_and_takes_a_little_at_a_time(build):
+    text = """
+    Main() {
+        FileStream stream = new FileStream("/dev/stdin", FileMode.Open, FileAccess.Read, 1);
+        u8[] start = new u8[100_000];
+        stream.ReadExactly(start, 0, start.Length);
+        Console.Error.Write(stream.CanSeek);
+        File.WriteAllBytes("/dev/stdout", start);
+        File.WriteAllBytes("/dev/stdout", File.ReadAllBytes("/dev/stdin"));
+    }"""
+    data = random.Random(2).randbytes(1_000_000)
+    finished = build(source(text), "O0").run(stdin=data)
+    assert (finished.stdout == data, finished.stderr) == (True, b"false")
+
+
+def test_a_shared_library_writes_its_files_when_its_host_ends(build, tmp_path):
+    library = build(source('[Export] Note() => new StreamWriter("note").Write("kept");'), flags=["--dll"]).path
+    subprocess.run([sys.executable, "-c", "import ctypes, sys; ctypes.CDLL(sys.argv[1]).Note()", library], cwd=tmp_path)
+    assert (tmp_path / "note").read_text() == "kept"

@@ -30,7 +30,7 @@ _PORTABLE_FILES = {
         "gc_collect gc_collection_count gc_object_count"
     ),
     "system/errors.c": "error_kind error_text",
-    "system/unwritten.c": "unwritten_take unwritten_for_file unwritten_lost unwritten_release",
+    "system/unwritten.c": "unwritten_take unwritten_for_file unwritten_lost unwritten_release take_flag",
     "system/zone.c": "zone_offset",
     "text/any_float.c": "format_any_float parse_any_float",
     "text/compare.c": "common_prefix equal_bytes",
@@ -51,14 +51,6 @@ _PORTABLE_FILES = {
     "text/rounding.c": "round_digits fixed_digits significant_digits",
     "text/shortest.c": "shortest_digits",
 }
-_NATIVE_FILES = {"heap/boundary.c": "enter leave suspend resume"}
-_POSIX_FILES = {**_NATIVE_FILES, "system/posix_libc.c": "bind_import native_allocate native_free"}
-_WINDOWS_FILES = {
-    **_NATIVE_FILES,
-    "system/windows_names.c": "argument_count argument environment bind_import native_allocate native_free to_utf16",
-}
-_WASI_FILES = {"heap/native_memory.c": "native_allocate native_free"}
-
 _FILE_SERVICES = (
     "file_open file_close file_seek file_size file_delete path_status directory_create directory_delete directory_list"
 )
@@ -70,10 +62,20 @@ _SOCKET_FILES = {
     ),
     "system/connect.c": "socket_connect",
 }
-for _files, _system in ((_POSIX_FILES, "posix"), (_WINDOWS_FILES, "windows")):
-    _files |= {f"system/{_system}_files.c": _FILE_SERVICES, f"system/{_system}_processes.c": _PROCESS_SERVICES}
-    _files |= _SOCKET_FILES
-_WASI_FILES["system/wasi_files.c"] = _FILE_SERVICES
+_NATIVE_FILES = {**_SOCKET_FILES, "heap/boundary.c": "enter leave suspend resume"}
+_POSIX_FILES = {
+    **_NATIVE_FILES,
+    "system/posix_files.c": _FILE_SERVICES,
+    "system/posix_processes.c": _PROCESS_SERVICES,
+    "system/posix_libc.c": "bind_import native_allocate native_free",
+}
+_WINDOWS_FILES = {
+    **_NATIVE_FILES,
+    "system/windows_files.c": _FILE_SERVICES,
+    "system/windows_processes.c": _PROCESS_SERVICES,
+    "system/windows_names.c": "argument_count argument environment bind_import native_allocate native_free to_utf16",
+}
+_WASI_FILES = {"system/wasi_files.c": _FILE_SERVICES, "heap/native_memory.c": "native_allocate native_free"}
 
 # For each operating system: its root, and its other files.
 _SYSTEMS = {

@@ -23,7 +23,8 @@ int32_t larva_error_kind(int32_t error) {
 static bool describe(int32_t error, char *into) {
     enum { ON_ONE_LINE = 0xFF, IGNORE_INSERTS = 0x200, FROM_SYSTEM = 0x1000 };
     Wide text[ERROR_TEXT_SIZE];
-    int length = FormatMessageW(FROM_SYSTEM | IGNORE_INSERTS | ON_ONE_LINE, NULL, error, 0, text, ERROR_TEXT_SIZE, NULL);
+    uint32_t flags = FROM_SYSTEM | IGNORE_INSERTS | ON_ONE_LINE;
+    int length = FormatMessageW(flags, NULL, error, 0, text, ERROR_TEXT_SIZE, NULL);
     while (length && (text[length - 1] <= ' ' || text[length - 1] == '.')) length--;
     length = WideCharToMultiByte(CP_UTF8, 0, text, length, (uint8_t *)into, ERROR_TEXT_SIZE - 1, NULL, NULL);
     into[length] = 0;

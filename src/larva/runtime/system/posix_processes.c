@@ -122,10 +122,15 @@ int64_t larva_process_start(int32_t style, const char *words, int32_t count, con
     return result;
 }
 
-int32_t larva_process_wait(int64_t process, int32_t *code) {
-    int status = 0;
-    long result = CALL_PATIENTLY(wait4, (int)process, &status, 0, NULL);
-    int signal = status & 0x7F;
-    *code = signal ? 128 + signal : status >> 8 & 0xFF;
-    return result < 0 ? (int32_t)-result : 0;
+void larva_process_wait(struct child *child) {
+    lock_tables(&child->lock);
+    if (!child->has_ended) {
+        int status = 0;
+        long result = CALL_PATIENTLY(wait4, (int)child->process, &status, 0, NULL);
+        int signal = status & 0x7F;
+        child->code = signal ? 128 + signal : status >> 8 & 0xFF;
+        child->error = result < 0 ? (int32_t)-result : 0;
+        child->has_ended = true;
+    }
+    unlock_tables(&child->lock);
 }

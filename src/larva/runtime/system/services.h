@@ -64,6 +64,8 @@ Unwritten *larva_unwritten_for_socket(int64_t handle, const char *name, int32_t 
 // For a failure that nobody can catch: reports it, and makes the exit code non-zero.
 void larva_unwritten_lost(Unwritten *buffer, int32_t error);
 void larva_unwritten_release(Unwritten *buffer);
+// Clears the flag and gives what it was, so that of two threads only one closes a handle.
+bool larva_take_flag(bool *flag);
 
 // WORDS is a program and its arguments; SHELL_LINE is one line for the shell; PROGRAM_AND_LINE is a program and one
 // text that holds all its arguments.
@@ -72,8 +74,14 @@ enum command_style { WORDS, SHELL_LINE, PROGRAM_AND_LINE };
 // `words` is `count` texts, each ending in a NUL, and `scratch` has room for `count` + 4 pointers. Standard output is
 // shared if `output` is NULL, and otherwise goes to a pipe whose reading end is stored there.
 int64_t larva_process_start(int32_t style, const char *words, int32_t count, const char **scratch, int64_t *output);
-// Waits for the end, stores the exit code, and releases the process.
-int32_t larva_process_wait(int64_t process, int32_t *code);
+struct child {
+    int64_t process;
+    int32_t code, error;
+    bool has_ended, lock;
+};
+
+// Waits for the end, fills in the rest of `child`, and releases the process. Several threads may wait at once.
+void larva_process_wait(struct child *child);
 // Releases a process that may still run.
 void larva_process_abandon(int64_t process);
 

@@ -84,3 +84,5 @@ void larva_unwritten_release(Unwritten *buffer) {
     buffer->write = NULL;
     unlock_tables(&lock);
 }
+
+bool larva_take_flag(bool *flag) { return __atomic_exchange_n(flag, false, __ATOMIC_ACQ_REL); }

@@ -73,7 +73,8 @@ static int open_path(const char *path, int how, uint64_t rights, int flags) {
 int64_t larva_file_open(const char *path, int32_t how) {
     int64_t modified;
     if (larva_path_status(path, &modified) == IS_DIRECTORY) return -EISDIR;
-    int creation = (how & OPEN_CREATE ? O_CREAT : 0) | (how & OPEN_NEW ? O_EXCL : 0) | (how & OPEN_TRUNCATE ? O_TRUNC : 0);
+    int creation = (how & OPEN_CREATE ? O_CREAT : 0) | (how & OPEN_NEW ? O_EXCL : 0);
+    creation |= how & OPEN_TRUNCATE ? O_TRUNC : 0;
     uint64_t rights = MAY_SEEK | MAY_STAT | (how & OPEN_READ ? MAY_READ : 0) | (how & OPEN_WRITE ? MAY_WRITE : 0);
     return open_path(path, creation, rights, how & OPEN_APPEND ? FLAG_APPEND : 0);
 }

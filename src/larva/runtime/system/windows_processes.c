@@ -20,7 +20,8 @@ KERNEL32 int CreatePipe(void **reading, void **writing, void *security, uint32_t
 KERNEL32 int CreateProcessW(const Wide *program, Wide *line, void *process_security, void *thread_security, int inherit,
                             uint32_t flags, void *variables, const Wide *folder, struct startup *, struct started *);
 KERNEL32 void DeleteProcThreadAttributeList(void *list);
-KERNEL32 int DuplicateHandle(void *from, void *handle, void *to, void **copy, uint32_t access, int inherit, uint32_t how);
+KERNEL32 int DuplicateHandle(void *from, void *handle, void *to, void **copy, uint32_t access, int inherit,
+                             uint32_t how);
 KERNEL32 int GetExitCodeProcess(void *process, int32_t *code);
 KERNEL32 uint32_t GetSystemDirectoryW(Wide *into, uint32_t size);
 KERNEL32 int InitializeProcThreadAttributeList(void *list, uint32_t count, uint32_t flags, size_t *size);
@@ -117,11 +118,16 @@ int64_t larva_process_start(int32_t style, const char *words, int32_t count, con
     return result;
 }
 
-int32_t larva_process_wait(int64_t process, int32_t *code) {
-    bool ended = WaitForSingleObject((void *)process, UINT32_MAX) == 0 && GetExitCodeProcess((void *)process, code);
-    int32_t error = ended ? 0 : GetLastError();
-    CloseHandle((void *)process);
-    return error;
+void larva_process_wait(struct child *child) {
+    lock_tables(&child->lock);
+    if (!child->has_ended) {
+        void *process = (void *)child->process;
+        if (WaitForSingleObject(process, UINT32_MAX) || !GetExitCodeProcess(process, &child->code))
+            child->error = GetLastError();
+        CloseHandle(process);
+        child->has_ended = true;
+    }
+    unlock_tables(&child->lock);
 }
 
 void larva_process_abandon(int64_t process) { CloseHandle((void *)process); }

@@ -13,7 +13,8 @@ int32_t larva_zone_offset(int64_t unix_seconds) {
     int64_t seconds = unix_seconds + seconds_from_1601_to_1970;
     int64_t ticks = (seconds < earliest ? earliest : seconds) * ticks_per_second, local_ticks;
     uint16_t universal[8], local[8];
-    bool is_known = FileTimeToSystemTime(&ticks, universal) && SystemTimeToTzSpecificLocalTime(NULL, universal, local) &&
+    bool is_known = FileTimeToSystemTime(&ticks, universal) &&
+                    SystemTimeToTzSpecificLocalTime(NULL, universal, local) &&
                     SystemTimeToFileTime(local, &local_ticks);
     return is_known ? (int32_t)((local_ticks - ticks) / ticks_per_second) : 0;
 }
@@ -55,7 +56,8 @@ static bool read_file(const char *folder, const char *name) {
     memcpy(path + at, name, length + 1);
     int64_t file = larva_file_open(path, OPEN_READ);
     if (file < 0) return false;
-    for (int32_t read; (read = larva_system_read(file, zone.file + size, sizeof zone.file - 1 - size)) > 0;) size += read;
+    for (int32_t read; (read = larva_system_read(file, zone.file + size, sizeof zone.file - 1 - size)) > 0;)
+        size += read;
     larva_file_close(file);
 
     // The first block has 32-bit times, and is only there for old readers.
@@ -154,7 +156,8 @@ int32_t larva_zone_offset(int64_t unix_seconds) {
         if ((int64_t)big_endian(zone.moments + 8 * middle, 8) <= unix_seconds) passed = middle + 1;
         else limit = middle;
     }
-    if (!zone.types || (passed == zone.change_count && *zone.rule > ' ')) return offset_by_rule(zone.rule, unix_seconds);
+    if (!zone.types || (passed == zone.change_count && *zone.rule > ' '))
+        return offset_by_rule(zone.rule, unix_seconds);
     uint32_t type = passed ? zone.type_numbers[passed - 1] : 0;
     return type < zone.type_count ? (int32_t)big_endian(zone.types + 6 * type, 4) : 0;
 }
