@@ -80,6 +80,12 @@ def doubling(field, count):
     return f"value V0 {{ {field} }} {values} Main() {{ V{count} v; }}"
 
 
+def steps(pattern, count=40):
+    """Declarations, each of which uses the one before it twice."""
+    return "".join(pattern.replace("@", str(n)).replace("#", str(n + 1)) for n in range(count))
+
+
+PAIRS = "value V { new(); new(V a, V b) { } } const V C0 = new V();"
 REFUSED = {
     **{f"deep {kind}": ("AN0040", program(nest(512)).text) for kind, nest in NESTINGS.items()},
     "no Main": ("AN1031", "class Program { static Main() { } }"),
@@ -87,8 +93,17 @@ REFUSED = {
     "mutual values": ("AN1106", "value A { B b; } value B { (i32, A?) a; } value C { B b; } Main() { C c; }"),
     "growing tuples": ("AN2150", "F<T>(T x) => F((x, x)); Main() => F(1);"),
     "growing classes": ("AN2150", "class A<T> { } class B<T> { } F<T>() { F<A<T>>(); F<B<T>>(); } Main() => F<i32>();"),
+    "doubling results": ("AN2150", f"P<T>(T x) : (T, T) => (x, x); Main() {{ {'P(' * 40}1{')' * 40}; }}"),
+    "doubling fields": ("AN2150", f"class A<T> {{ public: A<(T, T)> N; }} Main() : i32 => new A<i32>(){'.N' * 40};"),
+    "doubling copies": ("AN2150", "F0<T>() { } Main() => F40<u8>();" + steps("F#<T>() { F@<T[]>(); F@<T[,]>(); }")),
+    "doubling interfaces": (
+        "AN2150",
+        "class C : I40<u8> { } interface I0<T> { } Main() { }" + steps("interface I#<T> : I@<T[]>, I@<T[,]> { }"),
+    ),
+    "doubling text": ("AN2152", 'const str S0 = "a"; Main() { }' + steps("const str S# = S@ + S@;")),
     "long calls": ("AN2151", program(f"new Node(){'.Self()' * 50_000}; return 0;").text),
     "doubled receivers": ("AN2151", program(f"return {'NodeOf(' * 40}x{').Count += 1' * 40};").text),
+    "doubling constants": ("AN2152", PAIRS + "Main() { }" + steps("const V C# = new V(C@, C@);", 20)),
     "huge field": ("AN2152", "class C { fixed i64[2000000000] data; } Main() { new C(); }"),
     "huge value": ("AN2152", doubling("i64 n;", 70)),
     "many references": ("AN2152", doubling("str? s;", 26)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from larva.antril.check import declarations
 from larva.antril.check.mutation import Mutations
+from larva.antril.check.types import Runaway
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ def check(program: Program) -> None:
         _check(program)
     except RecursionError:
         program.report_too_deep()
+    except Runaway as error:
+        program.report_runaway(error)
 
 
 def _check(program: Program) -> None:

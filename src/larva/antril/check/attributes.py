@@ -144,6 +144,8 @@ def _check_import(symbol: Symbol, attribute: tree.Attribute) -> None:
             "an import names its library, and perhaps its symbol, with literals",
             'write `[Import("library", "symbol")]`',
         )
+    elif (name := import_of(symbol)[1]) and name.startswith(("larva.", "llvm.")):
+        error(attribute.span, 1052, f"the name `{name}` is reserved for the toolchain")
     for type, written in zip(symbol.parameters, symbol.syntax.parameters, strict=True):
         if not (type.is_invalid or traits.is_c_type(type) or traits.is_c_text(symbol.program, type)):
             error(written.type.span, 1053, f"`{type}` cannot be passed to a C function")

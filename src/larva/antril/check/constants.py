@@ -14,6 +14,21 @@ if TYPE_CHECKING:
     from larva.antril.check.scope import Scope
 
 
+_MOST_PARTS = 10_000  # each use of a constant repeats its constructor calls
+
+
+def _is_too_large(value: Expr) -> bool:
+    parts = [value]
+    for part in parts:
+        if isinstance(part, typed.New):
+            parts += part.arguments
+        elif isinstance(part, typed.Convert):
+            parts.append(part.operand)
+        if len(parts) > _MOST_PARTS:
+            return True
+    return False
+
+
 def is_constant(value: Expr) -> bool:
     if isinstance(value, typed.New):
         return value.type.is_value and all(is_constant(argument) for argument in value.arguments)
@@ -26,6 +41,8 @@ def evaluate(cx: Context, node: tree.Expr, type: Type) -> Expr:
     was_constant, cx.in_constant = cx.in_constant, True
     value = cx.expect(node, type)
     cx.in_constant = was_constant
+    if _is_too_large(value):
+        return cx.error(node.span, 2152, f"this constant is made of more than {_MOST_PARTS:,} others")
     if is_constant(value):
         return value
     help = "a constant is made of literals, other constants, enum members, operators, casts, `?:` and `nameof`"

@@ -30,6 +30,8 @@ def check_imports(file: FileScope) -> None:
         namespace = ".".join(line.namespace)
         if not program.has_namespace(line.namespace, file.is_library):
             meant = did_you_mean(line.namespace[-1], program.names(line.namespace[:-1]))
+            if line.namespace[:2] in (("System", "Collections"), ("System", "Linq")):
+                meant = "collections and their queries come with `import System;`"
             program.report.error(line.namespace_span, 1084, f"unknown namespace `{namespace}`", help=meant)
         elif line.name is not None and not file.level(line.namespace, line.name):
             meant = did_you_mean(line.name, program.names(line.namespace))

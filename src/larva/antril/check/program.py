@@ -7,7 +7,7 @@ from functools import cached_property
 from larva.antril.check.scope import FileScope, Scope
 from larva.antril.check.symbols import FunctionSymbol, Symbol, TypeSymbol, declare, extension_functions
 from larva.antril.check.tuples import tuple_declarations
-from larva.antril.check.types import U8, Named, Primitive, Type
+from larva.antril.check.types import U8, Named, Primitive, Runaway, Type
 from larva.antril.syntax import tree
 
 TYPE_CHECKING = False
@@ -67,6 +67,10 @@ class Program:
         """For when Python's stack runs out, which takes a chain of thousands of calls, constants or bases."""
         assert self.working_on
         self.report.error(self.working_on, 2151, "this depends on too long a chain", help="split it into shorter ones")
+
+    def report_runaway(self, error: Runaway) -> None:
+        assert self.working_on
+        self.report.error(self.working_on, 2150, str(error))
 
     def run_postponed(self) -> None:
         while self.postponed:

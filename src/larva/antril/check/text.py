@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from larva.source import Span
 
 _LONGEST_FOLDED = 4096  # joining a long chain's literals one by one would take quadratic time
+_LONGEST_CONSTANT = 64 << 20
 
 
 def to_text(cx: Context, value: Expr, span: Span) -> Expr:
@@ -50,7 +51,10 @@ def concatenate(cx: Context, left: Expr, right: Expr, left_span: Span, right_spa
 
 def _joined(cx: Context, pieces: list[Expr], span: Span) -> Expr:
     texts = [piece.value for piece in pieces[:2] if isinstance(piece, Constant) and isinstance(piece.value, bytes)]
-    if len(texts) == len(pieces) and (cx.in_constant or sum(map(len, texts)) <= _LONGEST_FOLDED):
+    length = sum(map(len, texts))
+    if len(texts) == len(pieces) and (cx.in_constant or length <= _LONGEST_FOLDED):
+        if length > _LONGEST_CONSTANT:
+            return cx.error(span, 2152, f"this constant is longer than {_LONGEST_CONSTANT >> 20} MB")
         return Constant(cx.program.string, b"".join(texts))
     return typed.Concatenation(cx.program.string, pieces, span)
 

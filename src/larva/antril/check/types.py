@@ -17,6 +17,14 @@ if TYPE_CHECKING:
 _SHARED_TYPES: dict[tuple[object, ...], Type] = {}
 
 
+_MOST_PARTS = 20_000
+_MOST_INTERFACES = 5_000
+
+
+class Runaway(Exception):
+    """Generics have multiplied a type past any real use, and looking further would not end."""
+
+
 class Type:
     parts: tuple[Type, ...] = ()
     table = _SHARED_TYPES
@@ -46,6 +54,8 @@ class Type:
         self.parts = parts
         for part in parts:
             self.size += part.size
+            if self.size > _MOST_PARTS:
+                raise Runaway(f"this needs a type that is written with more than {_MOST_PARTS:,} types")
             self.is_generic |= part.is_generic
             self.is_invalid |= part.is_invalid
 
@@ -166,7 +176,10 @@ class Named(Type):
             found += [interface, *interface.interfaces]
         if self.base:
             found += self.base.interfaces
-        return list(dict.fromkeys(reversed(found)))[::-1]
+        found = list(dict.fromkeys(reversed(found)))[::-1]
+        if len(found) > _MOST_INTERFACES:
+            raise Runaway(f"`{self.symbol.name}` has more than {_MOST_INTERFACES:,} interfaces")
+        return found
 
     def specialise(self, bindings: Bindings) -> Named:
         return self.with_parts(tuple([part.substitute(bindings) for part in self.parts])) if self.is_generic else self

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from larva import ir
+from larva.antril.check.types import Runaway
 
 # The last three only register the rules for some kinds of node.
 from larva.antril.lower import foreign, functions, intrinsics, operators, startup, statements  # noqa: F401, I001
@@ -32,6 +33,9 @@ def lower(program: Program, main: FunctionSymbol | None, target: Target, name: s
         return None
     except RecursionError:
         program.report_too_deep()
+        return None
+    except Runaway as error:
+        program.report_runaway(error)
         return None
     except TooLarge as error:
         assert program.working_on

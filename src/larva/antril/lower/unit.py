@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     Writer = Callable[[Emitter], None]
     UserCall = tuple[Span, FunctionSymbol]
 
+_MOST_COPIES = 10_000
 ATTRIBUTES = {
     "Inline": "inline",
     "NoInline": "noinline",
@@ -72,6 +73,7 @@ class Unit:
         self.user_call: UserCall | None = None  # the call into the library that led to the present function
         self.write_function = write_function
         self._functions: dict[Hashable, ir.Function] = {}
+        self._copies: dict[FunctionSymbol, int] = {}
         self._spans: dict[ir.Function, Span] = {}
         self._reached: set[tuple[TypeSymbol, tuple[Type, ...]]] = set()
         self._work: list[tuple[ir.Function, Bindings, Writer, UserCall | None]] = []
@@ -105,6 +107,10 @@ class Unit:
             if any(type.size > traits.MAXIMUM_TYPE_SIZE for type in instance.arguments):
                 help = "a generic function or type must not use itself with ever larger type arguments"
                 raise self.fail(symbol.span, 2150, f"the type arguments of `{symbol.title}` grow without end", help)
+            copies = self._copies[symbol] = self._copies.get(symbol, 0) + 1
+            if copies > _MOST_COPIES:
+                message = f"`{symbol.title}` is used with more than {_MOST_COPIES:,} sets of type arguments"
+                raise self.fail(symbol.span, 2150, message)
             function = self._functions[symbol, instance.arguments] = self.define(
                 instance, self.signature_of(instance), lambda em: self.write_function(em, instance)
             )
