@@ -42,6 +42,15 @@ def test_a_library_that_is_not_installed_is_found_by_its_path(library, build, tm
     assert build([tmp_path / "main.ant", tmp_path / "shapes.ant"]).output() == "9\n"
 
 
+@pytest.mark.needs("host")
+def test_the_c_library_itself(build, tmp_path):
+    """Its `.so` files are linker scripts, and its headers are not those that Larva bundles."""
+    assert bind("m", installed("math.h"), "--namespace", "M", "-o", tmp_path / "math.ant") == 0
+    assert bind("c", installed("stdio.h"), "-o", tmp_path / "stdio.ant") == 0
+    (tmp_path / "main.ant").write_text('Main() { unsafe { printf("%g", M.hypot(3, 4)); } }')
+    assert build([tmp_path / name for name in ("main.ant", "math.ant", "stdio.ant")]).output() == "5"
+
+
 def test_what_is_skipped_is_listed_with_the_reason(library, tmp_path, capsys):
     assert bind(library, HERE / "shapes.h", "-o", tmp_path / "shapes.ant") == 0
     skipped = dict(re.findall(r"skipped (\w+): (.*)", capsys.readouterr().out))

@@ -22,6 +22,7 @@ from larva.ir.types import BOOL, I8, CArray, CScalar, CType, Prototype
 from larva.source import LarvaError
 from larva.targets import Target
 from larva.toolchain import run_clang, zig
+from larva.toolchain.clang import header_in_use
 from larva.toolchain.files import read_file
 
 CPP_SUFFIXES = (".hpp", ".hh", ".hxx", ".h++", ".cpp", ".cc", ".cxx", ".H")
@@ -89,7 +90,7 @@ def read_header(
     if is_binary:
         raise LarvaError(f"{path} is not a header: it is not UTF-8 text")
     with tempfile.TemporaryDirectory() as folder:
-        reader = _Reader(os.path.abspath(path), target, flags, is_cpp, folder)
+        reader = _Reader(header_in_use(os.path.abspath(path), target), target, flags, is_cpp, folder)
         if is_cpp and target.os == "windows":
             # Microsoft's rules for classes apply unless the header needs the bundled C library, which is MinGW's.
             with contextlib.suppress(LarvaError):

@@ -31,10 +31,13 @@ def run_clang(arguments: Sequence[str], target: Target, hosted: bool = True) -> 
 
 
 def find_library(name: str, target: Target, folders: Sequence[str] = ()) -> str:
-    """The path of a library, given as a path, a file name or a name for `-l`."""
-    from larva.toolchain.libraries import missing_library, search
+    """The path of a library, given as a path, a file name or a name for `-l`. A linker script stands for its first."""
+    from larva.toolchain.files import read_file
+    from larva.toolchain.libraries import missing_library, named_by_script, search
 
     path = name if os.path.isfile(name) else search(name, target, folders, [])
     if path is None:
         raise missing_library(name, target, folders)
+    for first in named_by_script(read_file(path))[:1]:
+        return search(first, target, [os.path.dirname(path), *folders], []) or first
     return path

@@ -53,6 +53,17 @@ def target_flags(target: Target, hosted: bool) -> list[str]:
     return flags
 
 
+def header_in_use(path: str, target: Target) -> str:
+    """The bundled copy of a header of the machine's C library, whose inner includes the machine's would not fit."""
+    for installed in reversed(_HOST_HEADER_FOLDERS):
+        prefix = installed.format(zig.ARCHITECTURES[target.arch]) + "/"
+        for folder in _HEADER_FOLDERS[target.name] if path.startswith(prefix) else ():
+            bundled = zig.library_path("libc", "include", folder, path.removeprefix(prefix))
+            if os.path.isfile(bundled):
+                return bundled
+    return path
+
+
 def code_flags(target: Target, hosted: bool = False) -> list[str]:
     """What makes an object fit for any of our links, and lets the linker drop its unused parts."""
     flags = ["-fno-stack-protector", "-fno-ident", "-ffp-contract=off"]
