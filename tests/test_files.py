@@ -15,6 +15,7 @@ from larva.source import LarvaError
 from larva.toolchain.runners import find_runner
 
 RUN, REJECT = ROOT / "tests" / "run", ROOT / "tests" / "reject"
+SHARED_WITH_CYCLES = {SHARED / "programs" / "streams.ant"}  # a lambda that calls itself
 KNOWN_FEATURES = set().union(*(row.features for row in CONFIGURATIONS.values()))
 
 
@@ -38,8 +39,10 @@ def test_run(path, row, tmp_path):
     if row.target.os == "macos" and find_runner(row.target) is None:
         assert program.path.read_bytes().startswith(b"\xcf\xfa\xed\xfe")
         return
-    run = program.run if expected.leaves_objects else program.run_counted
-    finished = run(*expected.arguments, stdin=expected.stdin, env=expected.environment)
+    leaves = {"cycles"} if path in SHARED_WITH_CYCLES else expected.leaves
+    finished = program.run_counted(
+        *expected.arguments, stdin=expected.stdin, env=expected.environment, may_leave=leaves
+    )
     errors = finished.stderr.decode(errors="replace")
     context = f"{program.path} exited with {finished.returncode}; standard error: {errors!r}"
     assert _lines(finished.stdout) == _lines(expected.stdout), context

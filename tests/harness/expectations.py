@@ -41,7 +41,7 @@ class Run:
     environment: dict[str, str] = field(default_factory=dict)
     needs: set[str] = field(default_factory=set)
     flags: list[str] = field(default_factory=list)
-    leaves_objects: bool = False  # `// leaves: WHY` says that counting references cannot free everything
+    leaves: set[str] = field(default_factory=set)  # see `Program.run_counted`
 
 
 def read_run(test):
@@ -73,7 +73,7 @@ def _apply(run, kind, text):
         case "needs":
             run.needs.update(text.split())
         case "leaves":
-            run.leaves_objects = True
+            run.leaves.update(text.split())
         case "flags":
             run.flags += shlex.split(text)
 

@@ -86,13 +86,16 @@ class Program:
             timeout=RUN_SECONDS,
         )
 
-    def run_counted(self, *arguments, env=None, **how):
-        """As `run`. Where references are counted, a run that succeeds must also leave no object behind."""
-        if not self.configuration.reports_leaks:
+    def run_counted(self, *arguments, env=None, may_leave=(), **how):
+        """As `run`. Where references are counted, a run that succeeds must leave no object and no count behind, but
+        for what `may_leave` names: "cycles", or "frames" if it exits in the middle of a function."""
+        if not self.configuration.reports_leaks or "frames" in may_leave:
             return self.run(*arguments, env=env, **how)
         finished = self.run(*arguments, env={"LARVA_STATS": "1", **(env or {})}, **how)
-        left = re.search(rb"larva gc: live objects: (-?\d+)", finished.stderr)
-        assert finished.returncode or not left or left[1] == b"0", f"{self.path} left {left[1].decode()} objects"
+        figures = dict(re.findall(r"larva gc: (.*): (-?\d+)", finished.stderr.decode(errors="replace")))
+        if figures and finished.returncode == 0:
+            assert figures["counts held by running code"] == "0", f"{self.path}: {figures}"
+            assert figures["live objects"] == "0" or "cycles" in may_leave, f"{self.path}: {figures}"
         return finished
 
     def output(self, *arguments, **how):

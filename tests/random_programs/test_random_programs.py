@@ -17,5 +17,5 @@ BATCH = 20
 @pytest.mark.parametrize("first", range(FIRST, END, BATCH))
 def test_programs_agree_with_their_twins(build, configuration, first):
     source, expected = batch(range(first, min(first + BATCH, END)))
-    finished = build(SourceFile("random.ant", source), configuration).run_counted()
+    finished = build(SourceFile("random.ant", source), configuration).run_counted(may_leave={"cycles"})
     assert (finished.returncode, finished.stdout.decode()) == (0, expected), finished.stderr

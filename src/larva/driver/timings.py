@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from time import perf_counter
 
+_NOTABLE_PARTS = ("region check",)
+
 
 class Timings:
     """`with timings(name):` times a phase; a phase inside another is one of its parts."""
@@ -35,7 +37,9 @@ class Timings:
         order = {path: number for number, path in enumerate(self.seconds)}
         paths = sorted(self.seconds, key=lambda path: [order[path[: end + 1]] for end in range(len(path))])
         rows = [
-            ("  " * (len(path) - 1) + path[-1], self.seconds[path]) for path in paths if with_parts or len(path) == 1
+            ("  " * (len(path) - 1) + path[-1], self.seconds[path])
+            for path in paths
+            if with_parts or len(path) == 1 or path[-1] in _NOTABLE_PARTS
         ]
         rows.append(("total", perf_counter() - self._started))
         width = max(len(name) for name, _ in rows)

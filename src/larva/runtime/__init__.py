@@ -84,7 +84,7 @@ _SYSTEMS = {
     "windows": ("system/windows.c", _WINDOWS_FILES),
     "wasi": ("system/wasi.c", _WASI_FILES),
 }
-_BLOCK_SYMBOLS = "blocks block_take block_give blocks_in_use report_figure gc_collect gc_collection_count"
+_BLOCK_SYMBOLS = "blocks block_take block_give blocks_in_use each_block report_figure gc_collect gc_collection_count"
 _MODE_FILES = {
     "refcount": ("modes/counts.c", "release_last retain_shared release_shared store_shared report_objects"),
     "manual": ("modes/manual.c", "delete report_objects"),

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from larva.passes import Pass
     from larva.passes.program import Program
 
-REGION_CHECK = "region check"
 _REGIONS = (ops.ENTER_REGION, ops.LEAVE_REGION)
 _IGNORED = {"refcount": (ops.DELETE, *_REGIONS), "arena": (ops.DELETE,), "manual": _REGIONS}
 
@@ -33,7 +32,7 @@ def adapt(tracing: list[Pass], mode: str) -> list[Pass]:
         if name == "devirtualise":
             passes += [(name, apply), ("memory mode", lambda program: _remove(program, _IGNORED[mode]))]
             if mode == "arena":
-                passes.append((REGION_CHECK, check_regions))
+                passes.append(("region check", check_regions))
         elif name == "optimise" and mode == "refcount":
             passes.append((name, _unless_destructors(apply)))
         elif name == "heap":

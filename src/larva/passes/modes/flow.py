@@ -10,13 +10,14 @@ from __future__ import annotations
 
 from larva.ir import REF, graph, ops
 from larva.passes.modes.overwrites import origin_of
+from larva.passes.program import supertypes
 from larva.passes.reachability import functions_with_known_address
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
-    from larva.ir import Block, Class, Function, Instr
+    from larva.ir import Block, Class, Function, Instr, Location
     from larva.passes.program import Program
 
     Target = tuple["Thing", int | None]
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     """What a value may point to, each with how it came to."""
 
 _MOST_CONTEXTS = 64  # of one function; further calls share one
+_MOST_BLOCKS_BACK = 64
 THROWN = -1  # the position of a function's exception among its results
 
 
@@ -46,27 +48,34 @@ _ONLY_OLDER: Targets = {(OLDER, None): None}
 
 
 class Step:
-    """One stage of an object's route: `what` happens to it at `instr`."""
+    """One stage of an object's route: `what` happens to it at `location`."""
 
-    __slots__ = ("before", "instr", "what")
+    __slots__ = ("before", "location", "what")
 
-    def __init__(self, before: Step | None, instr: Instr, what: str) -> None:
+    def __init__(self, before: Step | None, location: Location | None, what: str) -> None:
         self.before = before
-        self.instr = instr
+        self.location = location
         self.what = what
 
 
 class Context:
-    __slots__ = ("callers", "caught", "code", "function", "is_lasting", "results", "values")
+    """`called_at` is where the user's code led into this function, if it is the library's."""
+
+    __slots__ = ("called_at", "callers", "caught", "code", "function", "homes", "is_lasting", "results", "values")
 
     def __init__(self, function: Function, code: list[Instr], is_lasting: bool) -> None:
         self.function = function
         self.code = code
+        self.homes = {instr: block for block in function.blocks for instr in (*block.phis, block.instrs[-1])}
         self.caught = {instr.args[0] for instr in code if instr.op is ops.CATCH}
         self.is_lasting = is_lasting
+        self.called_at: Location | None = None
         self.values: dict[Instr, Targets] = {}
         self.results: dict[int, Targets] = {}
         self.callers: dict[Context, None] = {}
+
+    def place(self, instr: Instr) -> Location | None:
+        return self.called_at or instr.location
 
 
 def newer(targets: Targets) -> Iterator[tuple[Thing, Step]]:
@@ -78,7 +87,7 @@ class Flow:
     """`escapes` has the last step of each route into older memory; `thrown` the things that anything throws."""
 
     __slots__ = (
-        *("_calls", "_contexts", "_grew", "_lasting", "_program", "_things", "_work"),
+        *("_calls", "_contexts", "_grew", "_lasting", "_literals", "_program", "_sources", "_things", "_work"),
         *("escapes", "root", "thrown"),
     )
 
@@ -88,6 +97,8 @@ class Flow:
         self._contexts: dict[Function, dict[object, Context]] = {}
         self._things: dict[tuple[Context, Instr], Thing] = {}
         self._calls: dict[tuple[Context, Instr], list[Context]] = {}
+        self._literals: dict[Class, Thing] = {}
+        self._sources: dict[Function, dict[Block, list[Block]]] = {}
         self._grew = False
         self.escapes: dict[Instr, Step] = {}
         self.thrown: set[Thing] = set()
@@ -119,9 +130,37 @@ class Flow:
             return found
         if value.op is ops.CONST or value.op is ops.UNDEFINED or not value.type.is_address:
             return {}
+        if value.op is ops.ADDRESS and value.type is REF and not value.data.layout.references:
+            # Nothing can be stored in it, and its class decides where dynamic calls lead.
+            cls = value.data.cls
+            return {(self._literals.setdefault(cls, Thing(None, cls, 0)), None): None}
         if value.op is ops.OFFSET or value.op is ops.INDEX:  # computed before the region, perhaps from a slot
             return _moved(self.targets(context, value.args[0]), value)
         return _ONLY_OLDER
+
+    def targets_in(self, context: Context, value: Instr, block: Block, following: Block | None = None) -> Targets:
+        """The targets in a block, or on the way from it to another, less those that type tests have ruled out. So what
+        a `catch` takes is not thrown on."""
+        targets = self.targets(context, value)
+        if not any(thing.cls for thing, _ in targets):
+            return targets
+        if context.function not in self._sources:
+            self._sources[context.function] = graph.predecessors(context.function)
+        sources = self._sources[context.function]
+        for _ in range(_MOST_BLOCKS_BACK):
+            last = block.instrs[-1]
+            test = last.args[0] if last.op is ops.BRANCH and block.targets[0] is not block.targets[1] else None
+            if following and test and test.op is ops.IS_INSTANCE and test.args[0] is value:
+                passed = following is block.targets[0]
+                targets = {
+                    target: step
+                    for target, step in targets.items()
+                    if target[0].cls is None or (test.data in supertypes(target[0].cls)) == passed
+                }
+            if len(sources[block]) != 1:
+                break
+            block, following = sources[block][0], block
+        return targets
 
     def _slot(self, context: Context, slot: Instr) -> Thing:
         thing = Thing(context.function, None, slot.data.size if slot.data.references else 0)
@@ -143,8 +182,9 @@ class Flow:
             for position, arg in enumerate(args):
                 self._give(context, position, self.targets(context, arg), instr, "returned")
         elif op is ops.THROW:
-            self.thrown.update(thing for thing, _ in self.targets(context, args[0]))
-            self._give(context, THROWN, self.targets(context, args[0]), instr, "thrown")
+            thrown = self.targets_in(context, args[0], context.homes[instr])
+            self.thrown.update(thing for thing, _ in thrown)
+            self._give(context, THROWN, thrown, instr, "thrown")
         elif instr.type.is_address:
             self._define(context, instr, self._value(context, instr))
 
@@ -158,6 +198,9 @@ class Flow:
             return _moved(self.targets(context, args[0]), instr)
         if op is ops.RESULT or op is ops.CATCH:
             return self._outcome(context, args[0], instr.data if op is ops.RESULT else THROWN)
+        if op is ops.PHI:
+            edges = zip(args, instr.data, strict=True)
+            return _union(self.targets_in(context, arg, source, context.homes[instr]) for arg, source in edges)
         if op is ops.BITCAST and not args[0].type.is_address:
             return _ONLY_OLDER
         return _union(self.targets(context, arg) for arg in args)
@@ -168,7 +211,11 @@ class Flow:
         if thing is None:
             size = cls.layout.size if cls.layout.references and not cls.element else 0
             thing = self._things[context, new] = Thing(context.function, cls, size)
-        made: Targets = {(thing, 0 if thing.size else None): Step(None, new, "made")}
+        made: Targets = {
+            (thing, 0 if thing.size else None): Step(
+                None, context.place(new), f"an object of type `{cls.name}` is made"
+            )
+        }
         if cls.destructor:
             self._enter(context, new, cls.destructor, [made])
         return made
@@ -192,21 +239,21 @@ class Flow:
     def _store(self, context: Context, store: Instr, offset: int | None, values: Targets) -> None:
         for (thing, start), route in list(self.targets(context, store.args[0]).items()) if values else ():
             if thing is OLDER:
-                where = (
-                    "a static" if origin_of(store.args[0]).op is ops.ADDRESS else "memory that is older than the region"
-                )
-                self._escape(values, store, f"stored in {where}")
+                is_static = origin_of(store.args[0]).op is ops.ADDRESS
+                where = "a static" if is_static else "memory that is older than the region"
+                self._escape(context, values, store, f"stored in {where}")
                 continue
             field = thing.fields.setdefault(None if start is None or offset is None else start + offset, {})
-            if _add(field, values, store, "stored in another object of the region" if route else "stored in a local"):
+            what = "stored in another object of the region" if route else "assigned to a variable"
+            if _add(field, values, context.place(store), "" if context.called_at and not route else what):
                 self._work.update(thing.readers)
 
-    def _escape(self, values: Targets, instr: Instr, what: str) -> None:
+    def _escape(self, context: Context, values: Targets, instr: Instr, what: str) -> None:
         for _, step in newer(values):
-            self.escapes.setdefault(instr, Step(step, instr, what))
+            self.escapes.setdefault(instr, Step(step, context.place(instr), what))
 
     def _give(self, context: Context, position: int, values: Targets, instr: Instr, what: str) -> None:
-        if _add(context.results.setdefault(position, {}), values, instr, what):
+        if _add(context.results.setdefault(position, {}), values, context.place(instr), what):
             self._work.update(context.callers)
 
     def _outcome(self, context: Context, call: Instr, position: int) -> Targets:
@@ -221,7 +268,7 @@ class Flow:
         if (not call.data.blocks) if call.op is ops.CALL else signature.prototype:
             for arg in call.args:
                 if arg.type is REF:
-                    self._escape(self.targets(context, arg), call, "handed to code that the check cannot see")
+                    self._escape(context, self.targets(context, arg), call, "handed to code that the check cannot see")
         else:
             self._calls[context, call] = [
                 self._enter(context, call, function, given) for function, given in self._callees(call, arguments)
@@ -252,25 +299,32 @@ class Flow:
             key = is_lasting
         context = contexts.get(key)
         if context is None:
-            context = contexts[key] = Context(function, code_of(graph.reverse_postorder(function)), is_lasting)
+            context = contexts[key] = Context(function, _code_of(graph.reverse_postorder(function)), is_lasting)
             context.values = {value: {} for value in (*function.parameters, *context.code)}
+            if is_library(self._program, function):
+                context.called_at = caller.place(call)
             for slot in function.slots:
                 self._slot(context, slot)
             self._work[context] = None
         context.callers[caller] = None
         for parameter, targets in zip(function.parameters, arguments, strict=True):
-            if _add(context.values[parameter], targets, call, f"passed to `{function.source_name}`"):
+            what = "" if caller.called_at else f"passed to `{function.source_name}`"
+            if _add(context.values[parameter], targets, caller.place(call), what):
                 self._work[context] = None
         return context
 
 
-def code_of(blocks: Iterable[Block]) -> list[Instr]:
+def is_library(program: Program, function: Function | None) -> bool:
+    return bool(function and function.location and function.location[0] not in program.settings.sources)
+
+
+def _code_of(blocks: Iterable[Block]) -> list[Instr]:
     return [instr for block in blocks for instr in (*block.phis, *block.instrs)]
 
 
 def _age(targets: Targets) -> int:
     """A bit for older memory, one for the region's objects and one for slots."""
-    return sum({1 if thing is OLDER else 2 if thing.cls else 4 for thing, _ in targets})
+    return sum({1 if thing.maker is None else 2 if thing.cls else 4 for thing, _ in targets})
 
 
 def _moved(targets: Targets, derive: Instr) -> Targets:
@@ -288,10 +342,10 @@ def _union(all_targets: Iterable[Targets]) -> Targets:
     return found
 
 
-def _add(into: Targets, targets: Mapping[Target, Step | None], instr: Instr | None = None, what: str = "") -> bool:
+def _add(into: Targets, targets: Mapping[Target, Step | None], place: Location | None = None, what: str = "") -> bool:
     """Say whether anything was new. `what` becomes a step on its route."""
     size = len(into)
     for target, step in list(targets.items()):
         if target not in into:
-            into[target] = Step(step, instr, what) if step and instr and what else step
+            into[target] = Step(step, place, what) if step and what else step
     return len(into) > size

@@ -139,9 +139,9 @@ class Heap:
         numbers: dict[Function, int] = {}
         for cls, descriptor in self.program.descriptors.items():
             if cls.destructor:
-                number = numbers.setdefault(cls.destructor, len(numbers) + 1).to_bytes(4, "little")
+                field = numbers.setdefault(cls.destructor, len(numbers) + 1).to_bytes(4, "little")
                 data = descriptor.data
-                descriptor.data = data[:_DESTRUCTOR_FIELD] + number + data[_DESTRUCTOR_FIELD + 4 :]
+                descriptor.data = data[:_DESTRUCTOR_FIELD] + field + data[_DESTRUCTOR_FIELD + 4 :]
         code = Builder(self.module.add_function(name, signature))
         if numbers:
             (address,) = code.function.parameters

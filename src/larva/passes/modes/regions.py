@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from larva.ir import REF, graph, ops
 from larva.passes.modes.arena import close_region
-from larva.passes.modes.flow import Flow, Step, newer
+from larva.passes.modes.flow import Flow, Step, is_library, newer
 from larva.passes.modes.overwrites import origin_of
 from larva.passes.modes.routes import report_escapes
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from larva.ir import Block, Function, Instr
-    from larva.passes.modes.flow import Thing
+    from larva.passes.modes.flow import Targets, Thing
     from larva.passes.program import Program
 
 _WAYS_OUT = {ops.RETURN: "returned from the region", ops.THROW: "thrown out of the region"}
@@ -46,14 +46,10 @@ def check_regions(program: Program) -> list[Function]:
     return lasting
 
 
-def _is_library(program: Program, function: Function | None) -> bool:
-    return bool(function and function.location and function.location[0] not in program.settings.sources)
-
-
 def _is_lasting(program: Program, function: Function) -> bool:
     if "lasting" in function.attributes:
         return True
-    return _is_library(program, function) and any(
+    return is_library(program, function) and any(
         instr.op is ops.STORE and instr.args[1].type is REF and origin_of(instr.args[0]).op is ops.ADDRESS
         for instr in function.instrs()
     )
@@ -94,14 +90,14 @@ class _Region:
         yield from flow.escapes.values()
         for block, leave in self.exits:
             position = block.instrs.index(leave) + 1
-            for value, source, route in self._values_at(block):
-                for thing, step in newer(flow.targets(flow.root, source)):
-                    is_error = value.type is REF and thing in flow.thrown and _is_library(self._program, thing.maker)
+            for value, targets, route in self._values_at(flow, block):
+                for thing, step in newer(targets):
+                    is_error = value.type is REF and thing in flow.thrown and is_library(self._program, thing.maker)
                     use = self._next_use(value, block, position, route)
                     if use is None:
                         break
                     if not is_error:
-                        yield Step(step, use, _WAYS_OUT.get(use.op, _USED))
+                        yield Step(step, use.location, _WAYS_OUT.get(use.op, _USED))
                         break
                     self._errors.setdefault(leave, {})[value] = None
             for slot, thing in slots.items():
@@ -121,21 +117,23 @@ class _Region:
                             lost.add(slot)
         return outer, lost
 
-    def _values_at(self, block: Block) -> Iterator[tuple[Instr, Instr, Block | None]]:
-        """Each address that the region defines, with where it comes from and, if that decides it, where control goes
+    def _values_at(self, flow: Flow, block: Block) -> Iterator[tuple[Instr, Targets, Block | None]]:
+        """Each address that the region defines, with its targets and, if that decides it, where control goes
         after the exit. All the ways out of a region meet at one exit, and a phi tells them apart again."""
         last = block.instrs[-1]
         choice = last.args[0] if last.op is ops.SWITCH and last.args[0] in block.phis else None
+        seen_outside = {arg for instr in self.function.instrs() if instr not in self._inside for arg in instr.args}
         for value in self.code:
-            if value.type.is_address and value not in block.phis:
-                yield value, value, None
+            if value.type.is_address and value in seen_outside and value not in block.phis:
+                yield value, flow.targets(flow.root, value), None
         for phi in block.phis:
             for source, arrival in zip(phi.args, phi.data, strict=True) if phi.type.is_address else ():
+                targets = flow.targets_in(flow.root, source, arrival, block)
                 case = choice.args[choice.data.index(arrival)] if choice else None
                 if case is None or case.op is not ops.CONST:
-                    yield phi, source, None
+                    yield phi, targets, None
                 else:
-                    yield phi, source, block.targets[last.data.index(case.data) + 1 if case.data in last.data else 0]
+                    yield phi, targets, block.targets[last.data.index(case.data) + 1 if case.data in last.data else 0]
 
     def _next_use(self, value: Instr, start: Block, position: int, route: Block | None) -> Instr | None:
         """The nearest instruction that uses what `value` holds at this place, under any name that phis give it."""
@@ -160,7 +158,7 @@ class _Region:
         for offset, targets in thing.fields.items():
             for _, step in newer(targets):
                 if use := self._next_read(slot, offset, start, position):
-                    yield Step(step, use, _USED)
+                    yield Step(step, use.location, _USED)
                     return
                 break
 

@@ -26,7 +26,7 @@ def report_escapes(program: Program, escapes: list[tuple[Instr, Step]]) -> None:
             steps.append(steps[-1].before)
         message = f"an object could outlive its region: it is {last.what}"
         notes = [(enter.location, "the region begins here")]
-        notes += [(step.instr.location, _describe(step)) for step in reversed(steps)]
+        notes += [(step.location, _describe(step)) for step in reversed(steps)]
         route = [(span, text) for place, text in notes if (span := _span(program.settings.sources, place))]
         if not route:
             raise LarvaError(f"{message} ({'; '.join(text for _, text in notes[1:])})")
@@ -39,7 +39,7 @@ def report_escapes(program: Program, escapes: list[tuple[Instr, Step]]) -> None:
 
 
 def _describe(step: Step) -> str:
-    return f"it is {step.what} here" if step.before else f"an object of type `{step.instr.data.name}` is made here"
+    return f"it is {step.what} here" if step.before else f"{step.what} here"
 
 
 def _span(sources: Mapping[str, SourceFile], location: Location | None) -> Span | None:

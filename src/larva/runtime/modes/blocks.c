@@ -4,6 +4,7 @@ enum {
     COMMIT_STEP = sizeof(void *) == 8 ? 2 << 20 : 64 << 10,
     LARGEST_KEPT = 4 << 20,  // the pages of a larger free block go back to the system
     SYSTEM_PAGE = 64 << 10,  // at most
+    TAG_SIZE = LARVA_DIAGNOSTICS ? GRANULE : 0,
     QUARANTINE_COUNT = 1 << 18,
     QUARANTINE_BYTES = 64 << 20,
 };
@@ -24,6 +25,13 @@ static struct {
     } ring[LARVA_DIAGNOSTICS ? QUARANTINE_COUNT : 1];
     size_t first, count, bytes;
 } quarantine;
+
+// Before each block of a diagnostics build stands its size, plus these bits.
+enum { TAG_IS_FREE = 1, TAG_IS_NATIVE = 2 };
+
+INLINE void retag(char *block, uint64_t bits) {
+    if (LARVA_DIAGNOSTICS) ((uint64_t *)block)[-1] = (((uint64_t *)block)[-1] & -GRANULE) | bits;
+}
 
 static int32_t (*earlier_exit_work)(int32_t code);
 
@@ -94,12 +102,14 @@ void *larva_block_take(uint64_t size, bool zeroed) {
     char *block = larva_blocks.free[class];
     if (block) {
         larva_blocks.free[class] = *(char **)block;
+        retag(block, 0);
         unlock(&space.is_locked);
         return zeroed ? memset(block, 0, (size_t)size) : block;
     }
-    if (UNLIKELY(rounded > space.committed - space.used)) commit(rounded);
-    block = larva_blocks.base + space.used;
-    space.used += (size_t)rounded;
+    if (UNLIKELY(TAG_SIZE + rounded > space.committed - space.used)) commit(TAG_SIZE + rounded);
+    block = larva_blocks.base + space.used + TAG_SIZE;
+    if (LARVA_DIAGNOSTICS) ((uint64_t *)block)[-1] = rounded;
+    space.used += TAG_SIZE + (size_t)rounded;
     space.made++;
     unlock(&space.is_locked);
     return block;
@@ -116,6 +126,7 @@ static void add_to_free_list(char *block, uint64_t size) {
 }
 
 static void add_to_quarantine(char *block, size_t size) {
+    retag(block, TAG_IS_FREE);
     memset(block, POISON, size);
     *(uint64_t *)block = ONE;  // so that giving up a count on it reaches the runtime's check
     while (quarantine.count == QUARANTINE_COUNT || quarantine.bytes > QUARANTINE_BYTES) {
@@ -144,6 +155,7 @@ void *larva_native_allocate(int64_t size) {
     uintptr_t block = (uintptr_t)larva_block_take(whole, true);
     uintptr_t *memory = (uintptr_t *)((block + NATIVE_ALIGNMENT) & -NATIVE_ALIGNMENT);
     memory[-1] = block, memory[-2] = whole;
+    retag((char *)block, TAG_IS_NATIVE);
     space.made--;
     return memory;
 }
@@ -163,6 +175,13 @@ int64_t larva_blocks_in_use(void) {
     unlock(&space.is_locked);
     return count;
 }
+
+#if LARVA_DIAGNOSTICS
+void larva_each_block(void (*visit)(char *block, void *state), void *state) {
+    for (char *at = larva_blocks.base, *end = at + space.used; at < end; at += TAG_SIZE + (*(uint64_t *)at & -GRANULE))
+        if (*(uint64_t *)at % GRANULE == 0) visit(at + TAG_SIZE, state);
+}
+#endif
 
 void larva_gc_collect(void) {}
 

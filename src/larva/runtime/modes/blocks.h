@@ -36,6 +36,8 @@ void *larva_block_take(uint64_t size, bool zeroed);
 void larva_block_give(void *block, size_t size);
 // How many blocks have been taken and not given back.
 int64_t larva_blocks_in_use(void);
+// In a diagnostics build: visits each block in use, but for native memory. Nothing else may be running.
+void larva_each_block(void (*visit)(char *block, void *state), void *state);
 // One line of what LARVA_STATS asks for.
 void larva_report_figure(const char *label, int64_t value);
 // Each mode's own lines.

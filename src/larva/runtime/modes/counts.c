@@ -94,26 +94,44 @@ extern const struct root {
 } larva_roots[];
 
 typedef struct {
-    char **objects;
-    int64_t count, room;
-} Found;
+    char **held;
+    int64_t held_count, object_count;
+    int64_t unexplained;  // counts that no object or static accounts for
+} Census;
 
-static void find(char **field, void *state) {
+static void explain(char **field, void *census) { ((Census *)census)->unexplained -= is_in_heap(*field); }
+
+static void examine(char *block, void *state) {
+    Census *census = state;
+    char *object = block + sizeof(uint64_t);
+    census->object_count++;
+    census->unexplained += *state_of(object) / ONE;
+    each_reference(object, explain, census);
+}
+
+static void hold(char **field, void *state) {
     const uint64_t seen = 1ull << 62;
-    Found *found = state;
+    Census *census = state;
     char *object = *field;
-    if (!is_in_heap(object) || *state_of(object) & seen || found->count == found->room) return;
+    if (!is_in_heap(object) || *state_of(object) & seen || census->held_count == census->object_count) return;
     *state_of(object) |= seen;
-    found->objects[found->count++] = object;
+    census->held[census->held_count++] = object;
+}
+
+static void each_root(void (*visit)(char **field, void *state), Census *census) {
+    for (const struct root *root = larva_roots; root->holder; root++)
+        for (size_t i = 0; i < root->count; i++) visit((char **)(root->holder + root->offset) + i, census);
 }
 
 void larva_report_objects(void) {
-    Found found = {.room = larva_blocks_in_use()};
-    found.objects = larva_block_take((found.room + 1) * GRANULE, false);
-    for (const struct root *root = larva_roots; root->holder; root++)
-        for (size_t i = 0; i < root->count; i++) find((char **)(root->holder + root->offset) + i, &found);
-    for (int64_t i = 0; i < found.count; i++) each_reference(found.objects[i], find, &found);
-    larva_report_figure("objects held by statics", found.count);
-    larva_report_figure("live objects", found.room - found.count);
+    Census census = {0};
+    larva_each_block(examine, &census);
+    each_root(explain, &census);
+    census.held = larva_block_take((census.object_count + 1) * GRANULE, false);
+    each_root(hold, &census);
+    for (int64_t i = 0; i < census.held_count; i++) each_reference(census.held[i], hold, &census);
+    larva_report_figure("objects held by statics", census.held_count);
+    larva_report_figure("live objects", census.object_count - census.held_count);
+    larva_report_figure("counts held by running code", census.unexplained);
 }
 #endif
