@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -31,6 +32,7 @@ _INTERRUPTED = 130
 
 def main() -> NoReturn:
     """Run the process's command line and end at once: freeing a compiler's objects one by one takes a while."""
+    gc.disable()  # the process is short, and what it allocates mostly lives to the end
     unwind_on_stop()
     status = dispatch(sys.argv[1:])
     finish_stopping()
