@@ -58,8 +58,8 @@ def build(
         cpu=cpu,
         debug=debug,
         dll=dll,
-        libraries=list(libraries),
-        library_folders=[os.fspath(folder) for folder in library_folders],
+        libraries=_names(libraries),
+        library_folders=_names(library_folders),
         toolchain=toolchain,
         emit=emit,
         use_cache=cache,
@@ -88,13 +88,18 @@ def load(
         optimization=optimization,
         cpu=cpu,
         dll=True,
-        libraries=list(libraries),
-        library_folders=[os.fspath(folder) for folder in library_folders],
+        libraries=_names(libraries),
+        library_folders=_names(library_folders),
         use_cache=False,
     )
     product = driver.build(options, Timings())
     _warn(product.warnings)
     return load_library(product, options)
+
+
+def _names(given: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """One name stands for a list of itself, and never for its letters."""
+    return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(name) for name in given]
 
 
 def _warn(diagnostics: Iterable[object]) -> None:

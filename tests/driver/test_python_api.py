@@ -69,6 +69,17 @@ def test_bad_settings_raise(here, how):
         larva.build("hello.lir", **how)
 
 
+def test_one_library_needs_no_list(here):
+    with pytest.raises(larva.LarvaError, match="library `absent`.* in nowhere"):
+        larva.build("hello.lir", libraries="absent", library_folders="nowhere")
+
+
+@pytest.mark.parametrize("output", ["", "a\0b"])
+def test_an_impossible_output_is_refused(here, output):
+    with pytest.raises(larva.LarvaError, match="is not a name for the output"):
+        larva.build("hello.lir", output)
+
+
 def test_the_exception_carries_the_diagnostics(here):
     with pytest.raises(larva.LarvaError) as raised:
         larva.build(SourceFile("two.ant", "A() : str => 1;\nMain() { B(); }"))

@@ -138,6 +138,8 @@ class Options:
 
     def choose_output(self, path: str | None) -> None:
         """Write to `path`; to the usual name if that is None, or inside it if it is a folder."""
+        if path is not None and (not path or "\0" in path):
+            raise LarvaError(f"{path!r} is not a name for the output")
         if path is None or path.endswith(("/", os.sep)) or os.path.isdir(path):
             path = os.path.join(path or "", self.file_name)
         self.output = path
