@@ -5,7 +5,7 @@ READY := .venv/installed
 # Without cached bytecode, each start of the command would first compile the compiler.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-all lint clean
+.PHONY: run test test-all lint bench clean
 
 run: $(READY)
 	$(BIN)/larva run examples/hello.ant
@@ -25,6 +25,10 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/python .ci/lint_c.py
+
+# Run times beside C, Go and .NET. docs/performance.md lists the other benchmarks.
+bench: $(READY)
+	$(BIN)/python benchmarks/run_time.py
 
 clean:
 	rm -rf .venv build dist .*_cache src/*.egg-info

@@ -1,6 +1,7 @@
 """Times commands side by side, and prints tables."""
 
 import hashlib
+import math
 import os
 import shutil
 import statistics
@@ -73,7 +74,7 @@ def interleave(commands, runs, before=None, **options):
 
 
 def geometric_mean(numbers):
-    return statistics.geometric_mean(list(numbers))
+    return math.exp(statistics.fmean(map(math.log, numbers)))
 
 
 def print_table(headings, rows):

@@ -5,7 +5,8 @@ import os
 import sys
 from pathlib import Path
 
-from measuring import LARVA, WORK, run, tool
+import wasmtime
+from measuring import HERE, LARVA, WORK, run, tool
 
 USINGS = (
     "global using System; global using System.Collections.Generic; global using System.IO; global using System.Linq;"
@@ -31,17 +32,17 @@ def larva(source, *flags):
 
 
 def wasm(source):
-    """Compiled ahead of time, so that the figure is the code's and not the engine's start."""
+    """Compiled ahead of time, so that the figure is the code's and not the engine's."""
     (module,) = larva(source, "--target", "wasm")
     compiled = module.with_suffix(".cwasm")
-    run(tool("wasmtime"), "compile", module, "-o", compiled)
-    return [tool("wasmtime"), "run", "--allow-precompiled", compiled]
+    compiled.write_bytes(wasmtime.Module.from_file(wasmtime.Engine(), module).serialize())
+    return [sys.executable, HERE / "run_wasm.py", compiled]
 
 
 def c(source):
     output = output_for(source, "c")
     if not is_current(output, source):
-        run(tool("clang-19", "clang"), "-O3", source, "-o", output, "-lm")
+        run(tool("clang-19", "clang", "cc"), "-O3", source, "-o", output, "-lm")
     return [output]
 
 

@@ -2,12 +2,16 @@
 
     python benchmarks/run_time.py [PROGRAM...] [--runs N] [--cpu-time] [--variants] [--chart FILE]
 
-Each figure is the whole process, the least of its runs. All twins must print the same bytes.
+Each figure is the whole process, the least of its runs. All twins must print the same bytes. Go and .NET are left
+out unless they are on PATH.
 """
 
 import argparse
+import math
 import random
+import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
 import chart
@@ -53,6 +57,17 @@ def words_file():
     return path
 
 
+def installed_peers():
+    rows = {"C": ("clang-19", peers.c, ".c"), "Go": ("go", peers.go, ".go"), ".NET": ("dotnet", peers.dotnet, ".cs")}
+    return {who: row for who, (command, *row) in rows.items() if shutil.which(command) or who == "C"}
+
+
+@cache
+def wasm_start():
+    """What Python and the engine take before a module runs."""
+    return interleave({"": peers.wasm(HERE.parent / "examples" / "hello.ant")}, 5)[""].seconds
+
+
 def contenders(name, variants):
     source = HERE / "programs" / name / "main.ant"
     if variants:
@@ -62,12 +77,8 @@ def contenders(name, variants):
             "x64": peers.larva(source, "--backend", "x64"),
             "wasm": peers.wasm(source),
         }
-    return {
-        "Larva": peers.larva(source),
-        "C": peers.c(source.with_suffix(".c")),
-        "Go": peers.go(source.with_suffix(".go")),
-        ".NET": peers.dotnet(source.with_suffix(".cs")),
-    }
+    twins = {who: build(source.with_suffix(suffix)) for who, (build, suffix) in installed_peers().items()}
+    return {"Larva": peers.larva(source), **twins}
 
 
 def measure_program(name, options):
@@ -76,35 +87,40 @@ def measure_program(name, options):
     measured = interleave(commands, options.runs, cpu_time=options.cpu_time, **stdin)
     if len({each.output for each in measured.values()}) != 1:
         sys.exit(f"the twins of {name} print different things")
+    if options.variants:
+        measured["wasm"].seconds = max(measured["wasm"].seconds - wasm_start(), 0.001)
     return measured
 
 
 def times_larva(measured, *rivals):
     """How many times as long as Larva the fastest of the rivals takes."""
-    return min(measured[rival].seconds for rival in rivals) / measured["Larva"].seconds
+    return (
+        min((measured[rival].seconds for rival in rivals if rival in measured), default=math.nan)
+        / measured["Larva"].seconds
+    )
 
 
 def report_peers(results):
     def seconds(measured):
         return [f"{each.seconds:.3f}" for each in measured.values()]
 
-    names = ["Larva", "C", "Go", ".NET"]
+    names = ["Larva", *installed_peers()]
     compute = {name: 1 / times_larva(results[name], *names[1:]) for name in COMPUTE if name in results}
     if compute:
         rows = [[name, *seconds(results[name]), f"{ratio:.2f}"] for name, ratio in compute.items()]
-        mean = ["geometric mean", *[""] * 4, f"{geometric_mean(compute.values()):.2f}"]
+        mean = ["geometric mean", *[""] * len(names), f"{geometric_mean(compute.values()):.2f}"]
         print_table(["Compute (seconds)", *names, "Larva / fastest"], [*rows, mean])
     allocation = {name: results[name] for name in ALLOCATION if name in results}
     if allocation:
         ratios = {name: (times_larva(each, "Go", ".NET"), times_larva(each, "C")) for name, each in allocation.items()}
         rows = [
             [name, *seconds(each), *(f"{ratio:.2f}" for ratio in ratios[name])]
-            + [" / ".join(f"{each[who].megabytes:.0f}" for who in ("Larva", "Go", ".NET"))]
+            + [" / ".join(f"{each[who].megabytes:.0f}" for who in names if who != "C")]
             for name, each in allocation.items()
         ]
         means = [f"{geometric_mean(column):.2f}" for column in zip(*ratios.values(), strict=True)]
         headings = ["Allocation (seconds)", *names, "Go or .NET / Larva", "C / Larva", "MB: Larva / Go / .NET"]
-        print_table(headings, [*rows, ["geometric mean", *[""] * 4, *means, ""]])
+        print_table(headings, [*rows, ["geometric mean", *[""] * len(names), *means, ""]])
     rows = [
         [name, *seconds(results[name]), f"{times_larva(results[name], '.NET'):.0f}"]
         for name in EXCEPTIONS
@@ -134,7 +150,8 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.programs) - set(PROGRAMS):
         parser.error(f"unknown programs: {', '.join(sorted(unknown))}")
-    results = {name: measure_program(name, options) for name in options.programs or PROGRAMS}
+    default = COMPUTE | ALLOCATION if options.variants else PROGRAMS  # Larva's exceptions end too soon to compare
+    results = {name: measure_program(name, options) for name in options.programs or default}
     (report_variants if options.variants else report_peers)(results)
     if options.chart:
         shown = {name: each for name, each in results.items() if name not in EXCEPTIONS}
