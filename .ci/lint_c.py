@@ -33,8 +33,8 @@ OTHER_FILES = {
 def jobs():
     """Each distinct (target, flags, files)."""
     for target in TARGETS.values():
-        for libc, library, diagnostics in itertools.product((False, True), repeat=3):
-            variant = runtime.Runtime(target, libc=libc, library=library, diagnostics=diagnostics)
+        for libc, library, diagnostics, threaded in itertools.product((False, True), repeat=4):
+            variant = runtime.Runtime(target, libc=libc, library=library, diagnostics=diagnostics, threaded=threaded)
             yield target, variant.flags, tuple(sorted({*variant.roots, *filter(None, map(variant.source_of, WORDS))}))
     for path, names in OTHER_FILES.items():
         yield from ((TARGETS[name], ("-ffreestanding",), (str(path),)) for name in names)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from larva.driver.native import MAIN_NAMES, NativeInputs
-from larva.runtime import Runtime
+from larva.runtime import THREADED_SYMBOLS, Runtime
 from larva.source import LarvaError
 from larva.toolchain import SUPPORT_FOLDER
 from larva.toolchain.clang import c_recipe
@@ -66,7 +66,7 @@ def _run_path(folder: str, options: Options) -> str:
 class _Chooser:
     """Fills in a link's objects, entry and flags, and whether it takes the C library."""
 
-    __slots__ = ("_given", "_has_program", "_link", "_native", "_options", "_uses_system")
+    __slots__ = ("_given", "_has_program", "_is_threaded", "_link", "_native", "_options", "_uses_system")
 
     def __init__(self, link: Link, program: list[Object], native: NativeInputs, options: Options) -> None:
         self._link = link
@@ -74,6 +74,7 @@ class _Chooser:
         self._options = options
         self._given = [*program, *native.objects]
         self._has_program = bool(program) or any("larva_entry" in given.defined for given in native.objects)
+        self._is_threaded = any(symbol in given.undefined for given in program for symbol in THREADED_SYMBOLS)
         self._uses_system = native.toolchain.supplies_system_libraries
 
     def choose(self) -> None:
@@ -87,7 +88,8 @@ class _Chooser:
         """Whether the C library starts the process. A Linux program may also turn out to need it for a symbol."""
         system = self._link.target.os
         if system == "linux":
-            return self._native.has_main or self._link.is_library or bool(self._native.shared) or self._uses_system
+            is_hosted = self._native.has_main or self._link.is_library or bool(self._native.shared)
+            return is_hosted or self._uses_system or self._is_threaded
         return system == "macos" or self._native.has_main or (system == "windows" and self._options.with_crt)
 
     def _select(self, c_library: bool) -> Selection:
@@ -98,6 +100,7 @@ class _Chooser:
             libc=c_library,
             library=is_library,
             diagnostics=self._options.diagnostics,
+            threaded=self._is_threaded,
             memory=self._options.memory,
         )
         selection = Selection(self._given)

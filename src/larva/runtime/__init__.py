@@ -20,6 +20,10 @@ _STACK_FLAGS = {"windows": (f"-stack:{8 << 20}",), "wasi": ("-z", f"stack-size={
 _PORTABLE_FILES = {
     "entry.c": "main",
     "maths.c": "sin cos tan asin acos atan atan2 exp log log10 pow",
+    "threading.c": (
+        "thread_id thread_new_id spin atomic_load32 atomic_load64 atomic_add32 atomic_add64 "
+        "atomic_exchange32 atomic_exchange64 atomic_compare_exchange32 atomic_compare_exchange64"
+    ),
     "brainfuck/add.c": "bf_add",
     "brainfuck/interpreter.c": "bf_interpret",
     "brainfuck/scan.c": "bf_scan_left8 bf_scan_left16 bf_scan_left32 bf_scan_right8 bf_scan_right16 bf_scan_right32",
@@ -62,17 +66,19 @@ _SOCKET_FILES = {
     ),
     "system/connect.c": "socket_connect",
 }
-_NATIVE_FILES = {**_SOCKET_FILES, "heap/boundary.c": "enter leave suspend resume"}
+_WAITING_SERVICES = "thread_wait thread_wake thread_yield"
 _POSIX_FILES = {
-    **_NATIVE_FILES,
     "system/posix_files.c": _FILE_SERVICES,
     "system/posix_processes.c": _PROCESS_SERVICES,
+    "system/posix_threads.c": _WAITING_SERVICES,
+    **_SOCKET_FILES,
     "system/posix_libc.c": "bind_import native_allocate native_free",
 }
 _WINDOWS_FILES = {
-    **_NATIVE_FILES,
     "system/windows_files.c": _FILE_SERVICES,
     "system/windows_processes.c": _PROCESS_SERVICES,
+    "system/windows_threads.c": _WAITING_SERVICES,
+    **_SOCKET_FILES,
     "system/windows_names.c": "argument_count argument environment bind_import native_allocate native_free to_utf16",
 }
 _WASI_FILES = {"system/wasi_files.c": _FILE_SERVICES, "heap/native_memory.c": "native_allocate native_free"}
@@ -90,10 +96,13 @@ _MODE_FILES = {
     "manual": ("modes/manual.c", "delete report_objects"),
     "arena": (
         "modes/regions.c",
-        "arena arena_take arena_give arena_allocate arena_add_mortal region_enter region_next_mortal region_rescue "
+        "arena arena_allocate arena_add_mortal region_enter region_next_mortal region_rescue "
         "region_leave lasting_begin lasting_end report_objects",
     ),
 }
+THREADED_SYMBOLS = ("larva_enter", "larva_thread_start")
+"""A program that names one of these needs the threaded runtime."""
+
 _BYTE_FUNCTIONS = ("memcpy", "memmove", "memset", "memcmp", "bcmp", "memchr", "strlen")
 
 
@@ -109,9 +118,12 @@ class Runtime:
         libc: bool = False,
         library: bool = False,
         diagnostics: bool = False,
+        threaded: bool = False,
         memory: str = "tracing",
     ) -> None:
-        self.libc = libc = target.os != "wasi" and (libc or target.os == "macos" or (library and target.os == "linux"))
+        needs_libc = target.os == "macos" or (target.os == "linux" and (library or threaded))
+        self.libc = libc = target.os != "wasi" and (libc or needs_libc)
+        threaded = threaded and target.os != "wasi"
         system_root, system_files = _SYSTEMS[target.os]
         self.roots = tuple(_path(name) for name in (system_root, "output.c", "panic.c"))
         self.entry = _entry_symbol(target, libc, library)
@@ -123,6 +135,7 @@ class Runtime:
             "-fno-strict-aliasing",
             f"-DLARVA_LIBC={libc:d}",
             f"-DLARVA_LIBRARY={library:d}",
+            f"-DLARVA_THREADED={threaded:d}",
             f"-DLARVA_DIAGNOSTICS={diagnostics:d}",
             *_target_flags(target),
         )
@@ -131,6 +144,10 @@ class Runtime:
             for name, symbols in (*_PORTABLE_FILES.items(), *system_files.items(), *_mode_files(target, memory))
             for symbol in symbols.split()
         }
+        if threaded:
+            self._files |= {
+                "larva_" + each: name for name, symbols in _thread_files(target) for each in symbols.split()
+            }
         if not libc or target.os == "windows":
             self._files.update(dict.fromkeys(_BYTE_FUNCTIONS, "bytes.c"))
 
@@ -151,6 +168,19 @@ def _mode_files(target: Target, memory: str) -> list[tuple[str, str]]:
     name, symbols = _MODE_FILES[memory]
     native_memory = " native_allocate native_free" if target.os == "wasi" else ""
     return [("modes/blocks.c", _BLOCK_SYMBOLS + native_memory), (name, symbols + " gc_object_count")]
+
+
+def _thread_files(target: Target) -> list[tuple[str, str]]:
+    """The symbols that only the threaded runtime has."""
+    return [
+        ("threading.c", "thread_start lock_slowly"),
+        ("heap/collector.c", "allocate_on allocate_zeroed_on"),
+        ("heap/threads.c", "world threads enter leave current_thread save_registers resume poll"),
+        ("heap/threads.c", "lock_heap unlock_heap stop_world restart_world"),
+        ("system/windows_threads.c", "spawn run_guarded local set_local forget_locals")
+        if target.os == "windows"
+        else ("system/posix_threads.c", "spawn run_guarded local set_local"),
+    ]
 
 
 def _path(name: str) -> str:

@@ -1,5 +1,5 @@
 // What the runtime offers to compiled code and to its own parts. An error is a positive operating-system code, and
-// text is UTF-8. LARVA_LIBC, LARVA_LIBRARY and LARVA_DIAGNOSTICS are each defined as 0 or 1.
+// text is UTF-8. LARVA_LIBC, LARVA_LIBRARY, LARVA_THREADED and LARVA_DIAGNOSTICS are each defined as 0 or 1.
 #ifndef LARVA_H
 #define LARVA_H
 
@@ -45,6 +45,8 @@ extern struct guard {
 } larva_guard;
 
 int32_t larva_stdout_write(const uint8_t *bytes, int32_t count);
+// The bytes and an LF, with no other thread's output between them.
+int32_t larva_stdout_write_line(const uint8_t *bytes, int32_t count);
 int32_t larva_stdout_put(uint8_t byte);
 int32_t larva_stdout_flush(void);
 int64_t larva_standard_handle(int32_t which);
@@ -56,7 +58,7 @@ int32_t larva_write(int64_t handle, const uint8_t *bytes, int32_t count);
 // The arguments do not include the program's name.
 int32_t larva_argument_count(void);
 const uint8_t *larva_argument(int32_t index);
-// The variable's value, valid until the next call, or NULL.
+// The variable's value, valid until the thread's next call, or NULL.
 const uint8_t *larva_environment(const uint8_t *name);
 int64_t larva_monotonic_ns(void);
 int64_t larva_wall_clock_ns(void);
@@ -77,7 +79,7 @@ void larva_gc_collect(void);
 int64_t larva_gc_collection_count(void);
 int64_t larva_gc_object_count(void);
 
-// The running code keeps no reference at or above this stack address.
+// In an image without threads, the running code keeps no reference at or above this stack address.
 extern void *larva_stack_base;
 
 void *memcpy(void *restrict to, const void *restrict from, size_t count);

@@ -1,5 +1,5 @@
 // Buffered standard output, the reads and writes that must stay in order with it, and the exit that flushes it.
-#include "system/system.h"
+#include "system/threads.h"
 
 #if LARVA_LIBC && !defined(_WIN32)
 // Sharing the C library's buffer keeps a program's own output in order with that of the C code it calls.
@@ -12,20 +12,30 @@
 extern void *stdout;
 size_t fwrite(const void *bytes, size_t size, size_t count, void *stream);
 int fflush(void *stream);
+void flockfile(void *stream);
+void funlockfile(void *stream);
 int *__errno_location(void);
 
 static enum { UNKNOWN, TERMINAL, OTHER } output_kind;
 
-int32_t larva_stdout_flush(void) { return fflush(stdout) ? *__errno_location() : 0; }
+INLINE void lock_output(void) {
+    if (LARVA_THREADED) flockfile(stdout);
+}
 
-int32_t larva_stdout_write(const uint8_t *bytes, int32_t count) {
+INLINE void unlock_output(void) {
+    if (LARVA_THREADED) funlockfile(stdout);
+}
+
+static int32_t flush(void) { return fflush(stdout) ? *__errno_location() : 0; }
+
+static int32_t append(const uint8_t *bytes, int32_t count) {
     if (fwrite(bytes, 1, count, stdout) != (size_t)count) return *__errno_location();
     if (UNLIKELY(output_kind == UNKNOWN)) output_kind = larva_output_is_terminal() ? TERMINAL : OTHER;
     // A library cannot count on its host to flush.
-    return output_kind == TERMINAL || LARVA_LIBRARY ? larva_stdout_flush() : 0;
+    return output_kind == TERMINAL || LARVA_LIBRARY ? flush() : 0;
 }
 
-int32_t larva_stdout_put(uint8_t byte) { return larva_stdout_write(&byte, 1); }
+INLINE int32_t put(uint8_t byte) { return append(&byte, 1); }
 
 #else
 static struct {
@@ -34,11 +44,17 @@ static struct {
     uint8_t bytes[64 << 10];
 } output;
 
+static uint32_t output_lock;
+
+INLINE void lock_output(void) { lock(&output_lock); }
+
+INLINE void unlock_output(void) { unlock(&output_lock); }
+
 static int32_t write_through(const uint8_t *bytes, int32_t count) {
     return larva_system_write(larva_standard_handle(STANDARD_OUTPUT), bytes, count);
 }
 
-NOINLINE int32_t larva_stdout_flush(void) {
+static NOINLINE int32_t flush(void) {
     uint32_t count = output.count;
     output.count = 0;
     return count ? write_through(output.bytes, count) : 0;
@@ -47,10 +63,10 @@ NOINLINE int32_t larva_stdout_flush(void) {
 // Empties the buffer. A library has none, since it cannot count on its host to flush.
 static COLD int32_t make_room(void) {
     output.capacity = LARVA_LIBRARY || larva_output_is_terminal() ? 0 : sizeof output.bytes;
-    return larva_stdout_flush();
+    return flush();
 }
 
-int32_t larva_stdout_write(const uint8_t *bytes, int32_t count) {
+static NOINLINE int32_t append(const uint8_t *bytes, int32_t count) {
     if (UNLIKELY(output.count + count > output.capacity)) {
         int32_t error = make_room();
         if (error) return error;
@@ -62,7 +78,7 @@ int32_t larva_stdout_write(const uint8_t *bytes, int32_t count) {
     return 0;
 }
 
-int32_t larva_stdout_put(uint8_t byte) {
+INLINE int32_t put(uint8_t byte) {
     if (UNLIKELY(output.count == output.capacity)) {
         int32_t error = make_room();
         if (error) return error;
@@ -72,6 +88,18 @@ int32_t larva_stdout_put(uint8_t byte) {
     return 0;
 }
 #endif
+
+#define LOCKED(work) ({ lock_output(); int32_t error = work; unlock_output(); error; })
+
+int32_t larva_stdout_flush(void) { return LOCKED(flush()); }
+
+int32_t larva_stdout_write(const uint8_t *bytes, int32_t count) { return LOCKED(append(bytes, count)); }
+
+__attribute__((minsize)) int32_t larva_stdout_write_line(const uint8_t *bytes, int32_t count) {
+    return LOCKED(append(bytes, count) ?: append((const uint8_t *)"\n", 1));
+}
+
+int32_t larva_stdout_put(uint8_t byte) { return LOCKED(put(byte)); }
 
 // A failure to flush on behalf of another stream. Nobody hears of it until the exit.
 static int32_t unreported_error;
@@ -98,7 +126,10 @@ COLD NOINLINE void larva_report(const char *text) {
 
 int32_t (*larva_before_exit)(int32_t code);
 
+void (*larva_on_last_call)(void);
+
 COLD void larva_exit(int32_t code) {
+    if (LARVA_THREADED && larva_on_last_call) larva_on_last_call();
     flush_quietly();
     if (unreported_error) {
         larva_report("larva: cannot write standard output\n");

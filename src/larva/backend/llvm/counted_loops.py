@@ -183,7 +183,7 @@ class _Analysis:
         alias = load.data[1]
         for store in self._stores:
             other = store.data[1]
-            if alias is None or other is None:
+            if alias is None or other is None or other == "atomic":
                 return True
             if store.args[1].type is load.type and (alias == other or "" in (alias, other)):
                 return True

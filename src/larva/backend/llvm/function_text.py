@@ -185,6 +185,10 @@ class FunctionWriter:
     def _load(self, instr: Instr) -> None:
         offset, alias = instr.data
         type = instr.type
+        if alias == "atomic":
+            source = f"ptr {self._address(instr.args[0], offset)} seq_cst, align {type.size(8)}"
+            self._emit(f"{self._names[instr]} = load atomic volatile {TYPES[type]}, {source}")
+            return
         load = "load volatile" if alias == "volatile" else "load"
         source = f"ptr {self._address(instr.args[0], offset)}, align 1{self._metadata.access(type, alias)}"
         if type is BOOL:
@@ -195,6 +199,10 @@ class FunctionWriter:
     def _store(self, instr: Instr) -> None:
         base, value = instr.args
         offset, alias = instr.data
+        if alias == "atomic":
+            target = f"ptr {self._address(base, offset)} release, align {value.type.size(8)}"
+            self._emit(f"store atomic volatile {self._typed(value)}, {target}")
+            return
         store = "store volatile" if alias == "volatile" else "store"
         stored = self._typed(value)
         if value.type is BOOL:

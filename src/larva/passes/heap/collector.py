@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from larva.ir import HEADER_SIZE, I8, I64, REF, VOID, address_of, constant, graph, ops
-from larva.passes.heap.boundaries import callable_from_c
+from larva.passes.heap.boundaries import callable_from_c, is_threaded
 from larva.passes.heap.calls import address_taken, blocks_run_once, direct_callers
 from larva.passes.heap.fast_paths import FastPaths
 from larva.passes.heap.layout import CARD_SIZE, GRANULE_SIZE, object_size
@@ -32,13 +32,14 @@ class Plan:
 
 
 class Collector:
-    __slots__ = ("_descriptors", "_once", "_optimize", "_pointer_size", "paths", "safepoints")
+    __slots__ = ("_descriptors", "_is_threaded", "_once", "_optimize", "_pointer_size", "paths", "safepoints")
 
     def __init__(self, module: Module, settings: Settings, descriptors: dict[Class, Global]) -> None:
         self._descriptors = descriptors
+        self._is_threaded = is_threaded(module)
         self._optimize = settings.optimization > 0
         self._pointer_size = settings.target.pointer_size
-        # Elsewhere a call to C that can lead back here is wrapped in `larva_suspend`.
+        # Elsewhere an image that C can call is threaded.
         c_may_collect = settings.target.os == "wasi" and bool(callable_from_c(module))
         callers = direct_callers(module)
         self.safepoints = Safepoints(module, callers, c_may_collect)
@@ -80,6 +81,8 @@ class Collector:
                     target, value = instr.args
                     if value.type is REF and _may_be_in_heap(value) and _may_be_old(target, newest):
                         plan.barriers.add(instr)
+                    if self._is_threaded and value.type is REF and _may_be_in_heap(value):
+                        _publish(instr, is_private=target is unseen)
                     if target is unseen and value is not unseen:
                         if 0 <= instr.data[0] < _LARGEST_ZEROED_INLINE:
                             plan.initialised[target] |= (1 << value.type.size(self._pointer_size)) - 1 << instr.data[0]
@@ -113,7 +116,7 @@ class Collector:
             destroy = address_of(self.paths.destroyer(cls.destructor))
             memory = code.call(self.paths.allocate_destructible(), size, destroy)
         elif new.op is ops.NEW and not is_small:
-            memory = code.call(self.paths.allocate_zeroed(), size)
+            memory = self.paths.ask_runtime(code, "larva_allocate_zeroed", size)
         else:
             memory = code.call(self.paths.allocate(self._inlines(code)), size)
             if new.op is ops.NEW:
@@ -147,6 +150,12 @@ def _zero(code: Builder, memory: Instr, size: int, initialised: int) -> None:
     else:
         for offset in offsets:
             code.store(memory, constant(I64, 0), offset)
+
+
+def _publish(store: Instr, is_private: bool) -> None:
+    """A thread that gets a reference through a data race must still find the object's header, length and fields."""
+    if not is_private and _origin(store.args[0]).op is not ops.SLOT:
+        store.data = (store.data[0], "atomic")
 
 
 def _origin(address: Instr) -> Instr:

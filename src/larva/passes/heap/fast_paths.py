@@ -21,6 +21,8 @@ from larva.ir import (
     ops,
 )
 from larva.passes.heap import layout
+from larva.passes.heap.boundaries import is_threaded
+from larva.passes.heap.contexts import current_thread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,11 +32,12 @@ if TYPE_CHECKING:
 class FastPaths:
     """Adds each function to the module when it is first asked for."""
 
-    __slots__ = ("_heap", "_module", "_pointer_size", "inlined")
+    __slots__ = ("_heap", "_is_threaded", "_module", "_pointer_size", "inlined")
 
     def __init__(self, module: Module, pointer_size: int) -> None:
         self._module = module
         self._pointer_size = pointer_size
+        self._is_threaded = is_threaded(module)
         self.inlined: list[Function] = []
         state = module.add_global(Global("larva_heap", Layout(6 * pointer_size, pointer_size)))
         state.external = True
@@ -47,8 +50,9 @@ class FastPaths:
             return self._module.functions[name]
         code = self._begin(name, Signature((I64,), (PTR,)), inline)
         size = code.function.parameters[0]
-        start = self._load(code, PTR, layout.CURSOR)
-        limit = self._load(code, PTR, layout.LIMIT)
+        hole = code.call(current_thread(self._module)) if self._is_threaded else self._heap
+        start = self._load(code, PTR, layout.CURSOR, hole)
+        limit = self._load(code, PTR, layout.LIMIT, hole)
         end = code.index(start, size, 1)
         if self._pointer_size == 8:
             fits = code.compare(ops.ULE, end, limit)
@@ -59,18 +63,22 @@ class FastPaths:
         bump, refill, done = Block(), Block(), Block()
         code.branch(fits, bump, refill, expect=True)
         code.enter(bump)
-        self._store(code, layout.CURSOR, end)
+        self._store(code, layout.CURSOR, end, hole)
         code.write(result, start)
         code.jump(done)
         code.enter(refill)
-        code.write(result, code.call(self._module.add_function("larva_allocate", c_signature((I64,), PTR)), size))
+        code.write(result, self.ask_runtime(code, "larva_allocate", size))
         code.enter(done)
         code.ret(code.read(result))
         code.finish()
         return code.function
 
-    def allocate_zeroed(self) -> Function:
-        return self._module.add_function("larva_allocate_zeroed", c_signature((I64,), PTR))
+    def ask_runtime(self, code: Builder, service: str, size: Instr) -> Instr:
+        """Call `larva_allocate` or `larva_allocate_zeroed`."""
+        if not self._is_threaded:
+            return code.call(self._module.add_function(service, c_signature((I64,), PTR)), size)
+        thread = code.call(current_thread(self._module))
+        return code.call(self._module.add_function(service + "_on", c_signature((I64, PTR), PTR)), size, thread)
 
     def allocate_destructible(self) -> Function:
         return self._module.add_function("larva_allocate_destructible", c_signature((I64, PTR), PTR))
@@ -86,7 +94,7 @@ class FastPaths:
         return function
 
     def barrier(self, inline: bool) -> Function:
-        """Takes the address that a reference was stored at, which need not be in the heap. It calls nothing."""
+        """Takes the address that a reference was stored at, which need not be in the heap. It never collects."""
         name = "$heap.barrier" if inline else "$heap.barrier_call"
         if name in self._module.functions:
             return self._module.functions[name]
@@ -104,10 +112,13 @@ class FastPaths:
         state = code.load(I8, card, alias="heap.card")
         code.branch(code.compare(ops.EQ, state, constant(I8, layout.OLD_CARD)), is_old, done, expect=False)
         code.enter(is_old)
-        code.store(card, constant(I8, layout.DIRTY_CARD), alias="heap.card")
-        entry = self._load(code, PTR, layout.DIRTY_END)
-        code.store(entry, code.resize(number, I32, signed=False), alias="heap.dirty")
-        self._store(code, layout.DIRTY_END, code.offset(entry, 4))
+        if self._is_threaded:  # listing the card takes atomic operations
+            code.call(self.range_barrier(), code.function.parameters[0], constant(I64, 1))
+        else:
+            code.store(card, constant(I8, layout.DIRTY_CARD), alias="heap.card")
+            entry = self._load(code, PTR, layout.DIRTY_END)
+            code.store(entry, code.resize(number, I32, signed=False), alias="heap.dirty")
+            self._store(code, layout.DIRTY_END, code.offset(entry, 4))
         code.enter(done)
         code.ret()
         code.finish()
@@ -122,11 +133,11 @@ class FastPaths:
             self.inlined.append(function)
         return Builder(function)
 
-    def _load(self, code: Builder, type: Type, word: int) -> Instr:
-        return code.load(type, self._heap, word * self._pointer_size, f"heap.{word}")
+    def _load(self, code: Builder, type: Type, word: int, holder: Instr | None = None) -> Instr:
+        return code.load(type, holder or self._heap, word * self._pointer_size, f"heap.{word}")
 
-    def _store(self, code: Builder, word: int, value: Instr) -> None:
-        code.store(self._heap, value, word * self._pointer_size, f"heap.{word}")
+    def _store(self, code: Builder, word: int, value: Instr, holder: Instr | None = None) -> None:
+        code.store(holder or self._heap, value, word * self._pointer_size, f"heap.{word}")
 
 
 def _number(code: Builder, address: Instr) -> Instr:

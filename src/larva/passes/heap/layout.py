@@ -16,9 +16,13 @@ DESCRIPTOR_SIZE = 32
 GRANULE_SIZE = 8
 CARD_SIZE = 128
 OLD_CARD, DIRTY_CARD = 1, 2
-SUSPENSION_SIZE = 256
 
-# The words of `larva_heap`.
+# From `runtime/heap/threads.h`: two sizes, an offset in a thread's record, and those in `larva_world`.
+SUSPENSION_SIZE, ENTRY_SIZE = 256, 16
+WAITING = 16
+IS_STOPPING, CHECKS_RETURNS = 0, 4
+
+# The words of `larva_heap`. Each thread's record starts with a cursor and a limit of its own.
 CURSOR, LIMIT, BASE, CARD_COUNT, CARDS, DIRTY_END = range(6)
 
 _OFFSETS_FIELD = 24

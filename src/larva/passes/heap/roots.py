@@ -18,6 +18,8 @@ from larva.ir.ssa import replace_trivial_phis
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from larva.ir import Block, Function
     from larva.passes.heap.safepoints import Safepoints
 
@@ -31,10 +33,12 @@ _ARITHMETIC = frozenset((ops.ADD, ops.SUB, ops.AND, ops.OR))
 def keep_roots_visible(function: Function, safepoints: Safepoints, spill: bool) -> None:
     if not spill and function not in safepoints.indexing and not _passes_pointers(function):
         return
-    roots = _Roots(function, safepoints, spill)
-    roots.find_bases()
-    roots.find_needs()
-    roots.rewrite()
+    _Roots(function, safepoints.includes, safepoints.indexing, spill, 4 if spill else 8).run()
+
+
+def store_roots_in_frame(function: Function, calls: set[Instr], safepoints: Safepoints) -> None:
+    """For calls during which another thread cannot see this one's registers."""
+    _Roots(function, calls.__contains__, safepoints.indexing, True, 8).run()
 
 
 def _passes_pointers(function: Function) -> bool:
@@ -51,13 +55,22 @@ class _Roots:
     """The base of an address is the reference or the slot that it was computed from."""
 
     __slots__ = (
-        *("added", "bases", "function", "indexed", "kept", "order", "pinned", "places", "safepoints", "sources"),
-        *("spill", "stops", "work"),
+        *("added", "bases", "collects", "function", "indexed", "indexing", "kept", "order", "pinned", "places"),
+        *("pointer_size", "sources", "spill", "stops", "work"),
     )
 
-    def __init__(self, function: Function, safepoints: Safepoints, spill: bool) -> None:
+    def __init__(
+        self,
+        function: Function,
+        collects: Callable[[Instr], bool],
+        indexing: set[Function],
+        spill: bool,
+        pointer_size: int,
+    ) -> None:
         self.function = function
-        self.safepoints = safepoints
+        self.collects = collects
+        self.indexing = indexing
+        self.pointer_size = pointer_size
         self.spill = spill
         self.order = graph.reverse_postorder(function)
         self.sources = graph.predecessors(function)
@@ -69,6 +82,11 @@ class _Roots:
         self.kept: dict[Place, dict[Instr, None]] = {}  # the bases needed after each safepoint
         self.pinned: dict[Instr, None] = {}
         self.added: dict[Place, list[Instr]] = {}  # code to put after the instruction at each place
+
+    def run(self) -> None:
+        self.find_bases()
+        self.find_needs()
+        self.rewrite()
 
     def base_of(self, value: Instr) -> Instr | None:
         base = self.bases.get(value)
@@ -89,7 +107,7 @@ class _Roots:
                     self.places[phi] = (block, -1)
             self.stops[block] = stops = []
             for position, instr in enumerate(block.instrs):
-                if not instr.op.is_pure and self.safepoints.includes(instr):
+                if not instr.op.is_pure and self.collects(instr):
                     stops.append(position)
                 if instr.type is REF:
                     self.places[instr] = (block, position)
@@ -153,8 +171,8 @@ class _Roots:
     def _need_arguments(self, call: Instr, block: Block, position: int) -> None:
         """A callee looks after its references, but cannot after a pointer into an object. And once LLVM has inlined
         the callee, its indexing happens here."""
-        collects = self.safepoints.includes(call)
-        indexes = call.op is ops.CALL and call.data in self.safepoints.indexing
+        collects = self.collects(call)
+        indexes = call.op is ops.CALL and call.data in self.indexing
         for arg in call.args:
             base = self.base_of(arg)
             if base is None:
@@ -201,7 +219,7 @@ class _Roots:
                     self._keep_alive(base, place)
         if spilled or self.pinned:
             # Storing a slot's address makes the optimiser leave what the slot holds in memory.
-            size = 4 if self.spill else 8
+            size = self.pointer_size
             frame = Instr(ops.SLOT, PTR, [], Layout(size * (len(spilled) + bool(self.pinned)), size))
             self.function.slots.append(frame)
             offsets = {base: size * number for number, base in enumerate(spilled)}

@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from larva.ir import PTR, ops
+from larva.passes.heap.boundaries import is_threaded, waits
 from larva.passes.heap.calls import with_callers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from larva.ir import Function, Instr, Module
 
-# C code reaches the collector only through these: another thread or a callback runs only once the caller is suspended.
-_COLLECTING_SERVICES = ("larva_gc_collect", "larva_suspend", "larva_native_allocate", "larva_unwritten_for_file")
+# C code reaches the collector only through these, unless it can call back or another thread runs.
+_COLLECTING_SERVICES = ("larva_gc_collect", "larva_native_allocate", "larva_unwritten_for_file")
+_STOPPING_SERVICES = ("larva_poll", "larva_gc_object_count")
 
 
 class Safepoints:
     """`collecting` has the functions that contain a safepoint, and `indexing` those that compute addresses which an
     optimiser might move out of their object."""
 
-    __slots__ = ("_c_may_collect", "collecting", "indexing")
+    __slots__ = ("_c_may_collect", "_is_threaded", "collecting", "indexing")
 
     def __init__(self, module: Module, callers: dict[Function, list[Function]], c_may_collect: bool) -> None:
         self._c_may_collect = c_may_collect
+        self._is_threaded = is_threaded(module)
         self.collecting = {function for function in module.functions.values() if self._collects_unseen(function)}
         defined = [function for function in module.functions.values() if function.blocks]
         self.collecting = with_callers([*self.collecting, *filter(self._has_safepoint, defined)], callers)
@@ -28,6 +31,8 @@ class Safepoints:
 
     def includes(self, instr: Instr) -> bool:
         op = instr.op
+        if self._is_threaded and waits(instr):
+            return True
         if op is ops.CALL:
             return instr.data in self.collecting
         if op is ops.CALL_INDIRECT:
@@ -41,7 +46,7 @@ class Safepoints:
         if function.blocks or "pure" in function.attributes or "noreturn" in function.attributes:
             return False
         if function.name.startswith("larva_"):
-            return function.name in _COLLECTING_SERVICES
+            return function.name in _COLLECTING_SERVICES or (self._is_threaded and function.name in _STOPPING_SERVICES)
         return self._c_may_collect or function.signature.prototype is None
 
 

@@ -218,7 +218,7 @@ class _Simplifier:
     def _load(self, load: Instr) -> Instr | None:
         base, offset = self._address(load)
         alias = load.data[1]
-        if alias == "volatile":
+        if alias == "volatile" or alias == "atomic":
             self._memory = {}
             return None
         if base.op is ops.ADDRESS and (value := self._from_constant_global(base, offset, load.type)):
@@ -233,7 +233,7 @@ class _Simplifier:
         base, offset = self._address(store)
         value, alias = store.args[1], store.data[1]
         type, place = value.type, identity(base)
-        if alias == "volatile":
+        if alias == "volatile" or alias == "atomic":
             self._memory = {}
             return
         memory = self._memory

@@ -1,15 +1,20 @@
 // A generational mark-region collector that never moves an object. This file decides when to collect and how much;
 // its parts are headers, so that the whole is optimised together and shows only its entry points.
 #include "space.h"
+#include "switches.h"
 
 #include "holes.h"
 #include "mark.h"
 
+#if LARVA_THREADED
+#include "crew.h"
+#endif
 #include "destructors.h"
 #include "diagnostics.h"
 
 enum {
     SMALLEST_NURSERY = 512 << 10,
+    NURSERY_PER_THREAD = 2 << 20,  // where several allocate, since stopping them takes time
     NURSERY_ALLOWANCE = 8 << 20,
     LARGEST_NURSERY = 64 << 20,
     SMALLEST_GROWTH = 4 << 20,  // of the old heap between major collections
@@ -22,7 +27,7 @@ static struct {
     size_t live;            // occupied after the last major collection
     uint64_t since_major;   // bytes allocated
     int calm;               // rises with each collection in a row that finds next to nothing alive
-    uint64_t stress_countdown;
+    size_t allocating;      // how many threads were at it when the latest collection began
 } policy;
 
 // The nursery may borrow the room that the old heap has not yet grown into.
@@ -46,6 +51,10 @@ static void resize_nursery(size_t promoted) {
         policy.calm = 0;
     }
     policy.nursery = larger(SMALLEST_NURSERY, smaller(policy.nursery, nursery_limit()));
+    if (LARVA_THREADED && policy.allocating > 1) {
+        size_t running = smaller(policy.allocating, larva_processor_count());
+        policy.nursery = larger(policy.nursery, smaller(running * NURSERY_PER_THREAD, LARGEST_NURSERY));
+    }
     if (switches.nursery) policy.nursery = (size_t)switches.nursery;
 }
 
@@ -57,7 +66,7 @@ static void set_threshold(size_t growth) {
 static Marker marker_for(size_t first_page, size_t end_page) {
     size_t span = (end_page - first_page) * PAGE_SIZE;
     uintptr_t marks = (uintptr_t)tables.marks - (uintptr_t)larva_heap.base / WORD_SPAN * sizeof(Marks);
-    return (Marker){tables.mark_stack, page_start(first_page), span, marks};
+    return (Marker){.top = tables.mark_stack, .low = page_start(first_page), .span = span, .marks = marks};
 }
 
 // Its work depends on the roots, the dirty cards and the young pages, never on the size of the old heap.
@@ -109,6 +118,10 @@ static void collect_major(void *stack_top) {
 }
 
 static NOINLINE void collect_from(void *stack_top, bool major) {
+    if (LARVA_THREADED) {
+        policy.allocating = 0;
+        EACH_ALLOCATOR(each) policy.allocating += each->small.page_end || each == own_allocator();
+    }
     stop_allocating();
     work = (typeof(work)){0};
     policy.since_major += young_bytes;
@@ -118,31 +131,33 @@ static NOINLINE void collect_from(void *stack_top, bool major) {
     space.young_count = young_bytes = 0;
     larva_heap.dirty_end = tables.dirty_cards;
     if (switches.verify) verify_heap();
-    size_t furthest = larger(small.rover, larger(medium.rover, large.rovers[0])) * PAGE_SIZE;
-    if (switches.quarantine && furthest > 2 * occupied_bytes + QUARANTINE_SIZE) rewind_to(0);
-}
-
-// Compiled code moves `larva_heap.cursor`, so each entry point first copies that to the small stream, and ends here.
-static void publish_hole(void) {
-    larva_heap.cursor = small.cursor;
-    larva_heap.limit = switches.stress ? small.cursor : small.limit;
+    if (!switches.quarantine) return;
+    size_t furthest = large.rovers[0];
+    EACH_ALLOCATOR(each) furthest = larger(furthest, larger(each->small.rover, each->medium.rover));
+    if (furthest * PAGE_SIZE > 2 * occupied_bytes + QUARANTINE_SIZE) rewind_to(0);
 }
 
 // The collector's own frames are left out of the scan: their unused words may hold anything.
 static NOINLINE void *just_below_caller(void) { return __builtin_frame_address(0); }
 
 // Puts the registers that calls preserve on the stack, where they are scanned with the rest.
-static NOINLINE void collect(bool major) {
+static NOINLINE void collect(Allocator *own, bool major) {
 #ifndef __wasm__
     __builtin_unwind_init();
 #endif
+    publish_hole(own);
+    stop_world(own);
     collect_from(just_below_caller(), major);
-    if (mortals.destroy_due) {
-        publish_hole();
-        mortals.destroy_due();
-        small.cursor = larva_heap.cursor;
-        stop_allocating();
-    }
+    restart_world();
+    if (mortals.destroy_due) mortals.destroy_due(own);
+}
+
+// The tables move, so no other thread may be in a barrier.
+static bool grow(Allocator *own, size_t needed) {
+    stop_world(own);
+    bool has_grown = grow_space(needed);
+    restart_world();
+    return has_grown;
 }
 
 // An old heap that stopped growing is still looked at now and then, in case the program has let go of it.
@@ -151,86 +166,119 @@ static bool is_major_due(void) {
            (occupied_bytes > SMALLEST_GROWTH && policy.since_major / 64 > space.touched_count * PAGE_SIZE);
 }
 
-static COLD void start(void) {
+static COLD void start(Allocator *own) {
     read_switches();
     policy.nursery = switches.nursery ? (size_t)switches.nursery : SMALLEST_NURSERY;
     set_threshold(0);
-    if (!grow_space(1)) out_of_memory();
+    if (!grow(own, 1)) out_of_memory();
 }
 
 // The gaps widen with the heap and the stack, so that a large program slows down by a bounded factor.
-static void stress(void) {
-    if (policy.stress_countdown--) return;
+static void stress(Allocator *own) {
     size_t size = (size_t)old_count + occupied_bytes / 64 + work.stack_words / 8;
-    policy.stress_countdown = larger((size_t)switches.stress - 1, size / 256);
-    collect(is_major_due() || larva_gc_collection_count() % 8 == 7);
+    own->stress_countdown = larger((size_t)switches.stress - 1, size / 256);
+    collect(own, is_major_due() || larva_gc_collection_count() % 8 == 7);
 }
 
 INLINE char *cleared(char *object, size_t size, bool zeroed) {
     return object && zeroed ? memset(object, 0, size) : object;
 }
 
-static char *take(size_t size, bool zeroed) {
+static char *take(Allocator *own, size_t size, bool zeroed) {
     if (switches.no_small || size > LARGEST_MEDIUM) return take_large(size, zeroed);
-    char *object = size <= LARGEST_SMALL ? take_small(size) : take_medium(size);
+    char *object = size <= LARGEST_SMALL ? take_small(own, size) : take_medium(own, size);
     return object || size <= LARGEST_SMALL ? cleared(object, size, zeroed) : take_large(size, zeroed);
 }
 
-static NOINLINE char *allocate_from_new_pages(uint64_t size, bool zeroed) {
-    if (UNLIKELY(!space.page_count)) start();
+static NOINLINE char *allocate_from_new_pages(Allocator *own, uint64_t size, bool zeroed) {
+    if (UNLIKELY(!space.page_count)) start(own);
     if (size > space.reserved) out_of_memory();
-    if (young_bytes && young_bytes + size > policy.nursery) collect(is_major_due());
+    if (young_bytes && young_bytes + size > policy.nursery) collect(own, is_major_due());
     for (bool collected = false;;) {
-        char *object = take((size_t)size, zeroed);
+        char *object = take(own, (size_t)size, zeroed);
         if (object) return object;
-        if (grow_space((size_t)size / PAGE_SIZE + 1)) continue;
+        if (grow(own, (size_t)size / PAGE_SIZE + 1)) continue;
         if (collected) out_of_memory();
-        collect(collected = true);
+        collect(own, collected = true);
     }
 }
 
-INLINE void *allocate(uint64_t size, bool zeroed) {
-    small.cursor = larva_heap.cursor;
-    if (switches.stress) stress();
+INLINE char *allocate(Allocator *own, uint64_t size, bool zeroed, bool has_lock) {
+    own->small.cursor = HOLE(own).cursor;
+    if (switches.stress && !own->stress_countdown--) {
+        if (!has_lock) lock_heap(own);
+        stress(own);
+        if (!has_lock) unlock_heap();
+    }
     char *object = NULL;
-    if (size <= LARGEST_SMALL) object = take_nearby(&small, (size_t)size);
-    else if (size <= LARGEST_MEDIUM) object = take_nearby(&medium, (size_t)size);
-    object = object ? cleared(object, (size_t)size, zeroed) : allocate_from_new_pages(size, zeroed);
-    publish_hole();
+    if (size <= LARGEST_SMALL) object = take_nearby(own, &own->small, (size_t)size);
+    else if (size <= LARGEST_MEDIUM) object = take_nearby(own, &own->medium, (size_t)size);
+    if (object) {
+        cleared(object, (size_t)size, zeroed);
+    } else {
+        if (!has_lock) lock_heap(own);
+        object = allocate_from_new_pages(own, size, zeroed);
+        if (!has_lock) unlock_heap();
+    }
+    publish_hole(own);
     return object;
 }
 
-void *larva_allocate(uint64_t size) { return allocate(size, false); }
+static char *allocate_locked(Allocator *own, uint64_t size, bool zeroed) { return allocate(own, size, zeroed, true); }
 
-static NOINLINE void *allocate_zeroed(uint64_t size) { return allocate(size, true); }
+static NOINLINE void *allocate_zeroed_elsewhere(Allocator *own, uint64_t size) { return allocate(own, size, true, false); }
 
-void *larva_allocate_zeroed(uint64_t size) {
-    if (UNLIKELY(size > (size_t)(larva_heap.limit - larva_heap.cursor))) return allocate_zeroed(size);
-    return memset(bump(&larva_heap.cursor, (size_t)size), 0, (size_t)size);
+INLINE void *allocate_zeroed(Allocator *own, uint64_t size) {
+    if (UNLIKELY(size > (size_t)(HOLE(own).limit - HOLE(own).cursor))) return allocate_zeroed_elsewhere(own, size);
+    return memset(bump(&HOLE(own).cursor, (size_t)size), 0, (size_t)size);
 }
+
+#if LARVA_THREADED
+void *larva_allocate_on(uint64_t size, Thread *thread) { return allocate((Allocator *)thread, size, false, false); }
+
+void *larva_allocate_zeroed_on(uint64_t size, Thread *thread) { return allocate_zeroed((Allocator *)thread, size); }
+#endif
+
+void *larva_allocate(uint64_t size) { return allocate(own_allocator(), size, false, false); }
+
+void *larva_allocate_zeroed(uint64_t size) { return allocate_zeroed(own_allocator(), size); }
 
 void larva_remember(void *start, uint64_t size) {
     size_t offset = offset_of(start);
     if (!size || offset / CARD_SIZE >= larva_heap.card_count) return;
     for (size_t card = offset / CARD_SIZE; card <= (offset + (size_t)size - 1) / CARD_SIZE; card++) {
         if (larva_heap.cards[card] != OLD) continue;
+#if LARVA_THREADED
+        if (__atomic_exchange_n(&larva_heap.cards[card], DIRTY, __ATOMIC_RELAXED) == OLD)
+            *__atomic_fetch_add(&larva_heap.dirty_end, sizeof(uint32_t), __ATOMIC_RELAXED) = (uint32_t)card;
+#else
         larva_heap.cards[card] = DIRTY;
         *larva_heap.dirty_end++ = (uint32_t)card;
+#endif
     }
 }
 
+static Allocator *take_heap(void) {
+    Allocator *own = own_allocator();
+    own->small.cursor = HOLE(own).cursor;
+    lock_heap(own);
+    return own;
+}
+
 void larva_gc_collect(void) {
-    if (!space.page_count) start();
-    small.cursor = larva_heap.cursor;
-    collect(true);
-    publish_hole();
+    Allocator *own = take_heap();
+    if (!space.page_count) start(own);
+    collect(own, true);
+    unlock_heap();
 }
 
 int64_t larva_gc_collection_count(void) { return statistics.minor_count + statistics.major_count; }
 
 int64_t larva_gc_object_count(void) {
-    small.cursor = larva_heap.cursor;
+    stop_world(take_heap());
     stop_allocating();
-    publish_hole();
-    return old_count + count_young_objects();
+    int64_t count = old_count + count_young_objects();
+    restart_world();
+    unlock_heap();
+    return count;
 }

@@ -18,10 +18,9 @@ typedef struct {
 static struct {
     MortalList *list;
     size_t old_end, due_end, count;
-    bool is_destroying;
     // Set by the first registration, so that other programs link none of this.
     void (*find_due)(Marker *marker, bool major);
-    void (*destroy_due)(void);
+    void (*destroy_due)(Allocator *own);
 } mortals;
 
 static void find_due(Marker *marker, bool major) {
@@ -45,18 +44,26 @@ static void find_due(Marker *marker, bool major) {
     marker->top = drain(*marker);
 }
 
-static void destroy_due(void) {
-    if (mortals.is_destroying) return;
-    mortals.is_destroying = true;
+// Needs the heap's lock, and lets go of it for each destructor.
+static void destroy_due(Allocator *own) {
+    if (own->is_destroying) return;
+    own->is_destroying = true;
     while (mortals.due_end > mortals.old_end) {
         Mortal *entries = mortals.list->entries, due = entries[--mortals.due_end];
         entries[mortals.due_end] = entries[--mortals.count];
+        unlock_heap();
         due.destroy(due.object);
+        own->small.cursor = HOLE(own).cursor;
+        lock_heap(own);
     }
-    mortals.is_destroying = false;
+    own->is_destroying = false;
+    leave_pages(own);
 }
 
-static void grow_mortal_list(void) {
+// Needs the lock, and keeps it from the moment that the memory is taken.
+static char *allocate_locked(Allocator *own, uint64_t size, bool zeroed);
+
+static void grow_mortal_list(Allocator *own) {
     static const Descriptor list_class = {
         .size = sizeof(MortalList),
         .element_size = sizeof(Mortal),
@@ -64,9 +71,9 @@ static void grow_mortal_list(void) {
     };
     if (mortals.count > INT32_MAX / 2) out_of_memory();
     uint32_t capacity = (uint32_t)larger(64, 2 * mortals.count);
-    MortalList *list = larva_allocate(sizeof *list + (uint64_t)capacity * sizeof(Mortal));
+    MortalList *list = (MortalList *)allocate_locked(own, sizeof *list + (uint64_t)capacity * sizeof(Mortal), false);
     *list = (MortalList){&list_class, capacity};
-    if (mortals.count >= capacity) return;  // destructors ran meanwhile, and made more entries
+    if (mortals.count >= capacity) return;  // there are more entries by now
     if (mortals.list) memcpy(list->entries, mortals.list->entries, mortals.count * sizeof(Mortal));
     mortals.list = list;
     mortals.find_due = find_due;
@@ -74,14 +81,18 @@ static void grow_mortal_list(void) {
 }
 
 void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object)) {
+    Allocator *own = own_allocator();
+    own->small.cursor = HOLE(own).cursor;
+    lock_heap(own);
     for (;;) {
-        while (!mortals.list || mortals.count == mortals.list->capacity) grow_mortal_list();
-        char *object = larva_allocate_zeroed(size);
+        while (!mortals.list || mortals.count == mortals.list->capacity) grow_mortal_list(own);
+        char *object = allocate_locked(own, size, true);
         if (mortals.count < mortals.list->capacity) {
             mortals.list->entries[mortals.count++] = (Mortal){object, destroy, false};
+            unlock_heap();
             return object;
         }
-        // Destructors filled the list during the allocation. The memory is left as an object that nothing refers to.
+        // The list was filled during the allocation. The memory is left as an object that nothing refers to.
         static const Descriptor filler = {.size = GRANULE_SIZE};
         for (size_t at = 0; at < size; at += GRANULE_SIZE) *(const Descriptor **)(object + at) = &filler;
     }

@@ -1,19 +1,4 @@
-// The switches of a diagnostics build. In any other build they are constants, and the code behind them folds away.
-
-typedef struct {
-    uint64_t stress, threshold, nursery;
-    bool verify, single_generation, quarantine, no_small, statistics;
-} Switches;
-
-#if LARVA_DIAGNOSTICS
-static Switches switches;
-#else
-static const Switches switches;
-#endif
-
-static struct {
-    uint64_t minor_count, major_count, minor_work, latest_minor_work, peak_bytes;
-} statistics;
+// Counting, verifying and reporting.
 
 static uint64_t old_count;
 
@@ -91,6 +76,7 @@ static int32_t report_statistics(int32_t code) {
     uint64_t minors = statistics.minor_count;
     report_statistic("minor collections", minors);
     report_statistic("major collections", statistics.major_count);
+    if (LARVA_THREADED) report_statistic("parallel markings", statistics.parallel_count);
     report_statistic("mean minor work", minors ? statistics.minor_work / minors : 0);
     report_statistic("latest minor work", statistics.latest_minor_work);
     report_statistic("old objects", old_count);

@@ -2,7 +2,7 @@
 #ifndef LARVA_HEAP_H
 #define LARVA_HEAP_H
 
-#include "../system/system.h"
+#include "threads.h"
 
 enum { GRANULE_SIZE = 8, CARD_SIZE = 128 };
 
@@ -21,7 +21,7 @@ typedef struct {
 enum card { YOUNG, OLD, DIRTY };
 
 extern struct heap {
-    char *cursor, *limit;  // the hole that compiled code allocates from; it is not zeroed
+    char *cursor, *limit;  // the hole that compiled code allocates from, unless it has threads; it is not zeroed
     char *base;
     size_t card_count;
     uint8_t *cards;
@@ -46,11 +46,8 @@ void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object));
 // The write barrier for a block of memory.
 void larva_remember(void *start, uint64_t size);
 
-// A stretch of stack whose code is waiting for a C function to return.
-typedef struct Suspension {
-    uintptr_t registers[28];
-    void *top, *base;
-    struct Suspension *next, **link;
-} Suspension;
+// In a threaded image compiled code calls these instead, which saves finding the thread.
+void *larva_allocate_on(uint64_t size, Thread *thread);
+void *larva_allocate_zeroed_on(uint64_t size, Thread *thread);
 
 #endif

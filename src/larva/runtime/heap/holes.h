@@ -20,16 +20,63 @@ typedef struct {
     size_t rover;    // no earlier page suits this stream
 } Stream;
 
-static Stream small, medium;
+// What each thread has to itself. Within a page it needs no lock.
+typedef struct {
+#if LARVA_THREADED
+    Thread thread;
+    size_t uncounted_bytes;  // not yet part of `young_bytes`
+#endif
+    Stream small, medium;
+    uint64_t stress_countdown;
+    bool is_destroying;
+} Allocator;
+
+static size_t young_bytes;     // handed out since the last collection
+static size_t occupied_bytes;  // the sum over all pages
+
+#if LARVA_THREADED
+_Static_assert(sizeof(Allocator) <= THREAD_SIZE, "");
+#define HOLE(allocator) ((allocator)->thread)
+#define EACH_ALLOCATOR(each) for (Allocator *each = (Allocator *)larva_threads; each; each = (Allocator *)each->thread.next)
+INLINE Allocator *own_allocator(void) { return (Allocator *)larva_current_thread(); }
+INLINE void count_young(Allocator *own, size_t size) { own->uncounted_bytes += size; }
+INLINE void stop_world(Allocator *own) { larva_stop_world(&own->thread); }
+INLINE void restart_world(void) { larva_restart_world(); }
+#else
+static Allocator only_allocator;
+#define HOLE(allocator) larva_heap
+#define EACH_ALLOCATOR(each) for (Allocator *each = &only_allocator; each; each = NULL)
+INLINE Allocator *own_allocator(void) { return &only_allocator; }
+INLINE void count_young(Allocator *own, size_t size) { (void)own, young_bytes += size; }
+INLINE void stop_world(Allocator *own) { (void)own; }
+INLINE void restart_world(void) {}
+#endif
+
+// Compiled code moves the cursor of its hole, so each entry point first copies that to the small stream, and ends here.
+INLINE void publish_hole(Allocator *own) {
+    HOLE(own).cursor = own->small.cursor;
+    HOLE(own).limit = switches.stress ? own->small.cursor : own->small.limit;
+}
+
+// Everything but a thread's own streams needs this lock. Another thread may collect before it is had.
+INLINE void lock_heap(__attribute__((unused)) Allocator *own) {
+#if LARVA_THREADED
+    publish_hole(own);
+    larva_lock_heap(&own->thread);
+    young_bytes += own->uncounted_bytes;
+    own->uncounted_bytes = 0;
+#endif
+}
+
+INLINE void unlock_heap(void) {
+    if (LARVA_THREADED) larva_unlock_heap();
+}
 
 // Larger objects lie end to end too, across free pages.
 static struct {
     char *cursor, *limit;
     size_t rovers[SIZE_CLASSES];  // by log2 of the count of pages
 } large;
-
-static size_t young_bytes;     // handed out since the last collection
-static size_t occupied_bytes;  // the sum over all pages
 
 INLINE void end_hole(char *cursor, char *limit) {
     if (cursor < limit) *(void **)cursor = NULL;
@@ -45,7 +92,7 @@ INLINE void claim_page(size_t index) {
 }
 
 // Moves on to the page's next hole of at least `size` bytes. Without one, the stream leaves the page.
-INLINE bool next_hole(Stream *stream, size_t size) {
+INLINE bool next_hole(Allocator *own, Stream *stream, size_t size) {
     if (!stream->page_end) return false;
     end_hole(stream->cursor, stream->limit);
     size_t end = offset_of(stream->page_end), limit = offset_of(stream->limit);
@@ -55,12 +102,12 @@ INLINE bool next_hole(Stream *stream, size_t size) {
             stream->cursor = larva_heap.base + start;
             stream->limit = larva_heap.base + limit;
             stream->filled += limit - start;
-            young_bytes += limit - start;
+            count_young(own, limit - start);
             return true;
         }
         end_hole(larva_heap.base + start, larva_heap.base + limit);
     }
-    if (stream->filled < PAGE_SIZE / 8 && stream == &small && size != SIZE_MAX)
+    if (stream->filled < PAGE_SIZE / 8 && stream == &own->small && size != SIZE_MAX)
         tables.pages[end / PAGE_SIZE - 1].is_spent = true;
     stream->cursor = stream->limit = stream->page_end = NULL;
     return false;
@@ -89,29 +136,30 @@ INLINE char *bump(char **cursor, size_t size) {
 }
 
 // Takes room in the stream's own page, or gives NULL.
-INLINE char *take_nearby(Stream *stream, size_t size) {
-    return fits(stream->cursor, stream->limit, size) || next_hole(stream, size) ? bump(&stream->cursor, size) : NULL;
+INLINE char *take_nearby(Allocator *own, Stream *stream, size_t size) {
+    bool has_room = fits(stream->cursor, stream->limit, size) || next_hole(own, stream, size);
+    return has_room ? bump(&stream->cursor, size) : NULL;
 }
 
-INLINE char *take_small(size_t size) {
+INLINE char *take_small(Allocator *own, size_t size) {
     for (char *object;;) {
-        size_t index = find_page(tables.open, small.rover, space.page_count, true);
+        size_t index = find_page(tables.open, own->small.rover, space.page_count, true);
         if (index == space.page_count) return NULL;
-        enter_page(&small, index);
-        if ((object = take_nearby(&small, size))) return object;
+        enter_page(&own->small, index);
+        if ((object = take_nearby(own, &own->small, size))) return object;
     }
 }
 
 // Looks at a few pages only: in a fragmented heap the search is spread over many allocations.
-static char *take_medium(size_t size) {
+static char *take_medium(Allocator *own, size_t size) {
     for (int tries = 0; tries < 16; tries++) {
-        size_t index = medium.rover = find_page(tables.open, medium.rover, space.page_count, true);
+        size_t index = own->medium.rover = find_page(tables.open, own->medium.rover, space.page_count, true);
         if (index == space.page_count) break;
         if (PAGE_SIZE - tables.pages[index].narrowing * (size_t)WORD_SPAN >= size) {
-            enter_page(&medium, index);
-            return take_nearby(&medium, size);
+            enter_page(&own->medium, index);
+            return take_nearby(own, &own->medium, size);
         }
-        medium.rover++;
+        own->medium.rover++;
     }
     return NULL;
 }
@@ -158,17 +206,25 @@ static char *take_large(size_t size, bool zeroed) {
     return bump(&large.cursor, size);
 }
 
-// Leaves every young page fit for a walk over its objects.
+static void leave_pages(Allocator *own) {
+    own->small.cursor = HOLE(own).cursor;
+    next_hole(own, &own->small, SIZE_MAX);
+    next_hole(own, &own->medium, SIZE_MAX);
+    publish_hole(own);
+}
+
+// Leaves every young page fit for a walk over its objects. The world is stopped, and every hole published.
 static void stop_allocating(void) {
-    next_hole(&small, SIZE_MAX);
-    next_hole(&medium, SIZE_MAX);
+    EACH_ALLOCATOR(each) leave_pages(each);
     end_hole(large.cursor, large.limit);
     large.cursor = large.limit = NULL;
 }
 
 static void rewind_to(size_t page) {
-    small.rover = smaller(small.rover, page);
-    medium.rover = smaller(medium.rover, page);
+    EACH_ALLOCATOR(each) {
+        each->small.rover = smaller(each->small.rover, page);
+        each->medium.rover = smaller(each->medium.rover, page);
+    }
     for (int i = 0; i < SIZE_CLASSES; i++) large.rovers[i] = smaller(large.rovers[i], page);
 }
 

@@ -4,7 +4,23 @@ enum {
     ELEMENT_BATCH = 256,  // a long array is scanned in turns, so that the mark stack stays short
     STACK_MARGIN = ELEMENT_BATCH + 8,
     PREFETCH_DEPTH = 16,
+    SHARING_INTERVAL = 256,  // objects between two looks at whether to share the work
+    HELPER_STACK_SIZE = 2048,
+    PENDING_WORDS = 256,
 };
+
+typedef struct {
+    Marks *shared;
+    Marks own;
+} Pending;
+
+// One of several threads that mark at once. It gathers its marks by the word and publishes them late, since an atomic
+// operation for each would cost more than the rest of the work. So two may both scan an object, which does no harm.
+typedef struct {
+    size_t marked;
+    Pending pending[PENDING_WORDS];
+    char *stack[HELPER_STACK_SIZE];
+} Helper;
 
 // Small enough to live in registers while the marking loop runs.
 typedef struct {
@@ -12,10 +28,47 @@ typedef struct {
     char *low;  // only addresses in [low, low + span) can be unmarked objects
     size_t span;
     uintptr_t marks;  // where the table would start if the heap started at address 0
+#if LARVA_THREADED
+    Helper *helper;  // NULL while one thread marks alone
+#endif
 } Marker;
 
 INLINE Marks *marks_of(const Marker *marker, const char *address) {
     return (Marks *)(marker->marks + (uintptr_t)address / WORD_SPAN * sizeof(Marks));
+}
+
+#if LARVA_THREADED
+INLINE Helper *helper_of(const Marker *marker) { return marker->helper; }
+#else
+INLINE Helper *helper_of(const Marker *marker) { return (void)marker, NULL; }
+#endif
+
+INLINE char **bottom_of(const Marker *marker) { return helper_of(marker) ? helper_of(marker)->stack : tables.mark_stack; }
+
+INLINE char **end_of(const Marker *marker) {
+    return helper_of(marker) ? helper_of(marker)->stack + HELPER_STACK_SIZE : (char **)space.committed_end;
+}
+
+INLINE void publish_marks(Helper *helper, Pending *pending) {
+    Marks own = pending->own;
+    if (own.starts) {
+        uint64_t known = __atomic_fetch_or(&pending->shared->starts, own.starts, __ATOMIC_RELAXED);
+        helper->marked += __builtin_popcountll(own.starts & ~known);
+    }
+    if (own.used) __atomic_fetch_or(&pending->shared->used, own.used, __ATOMIC_RELAXED);
+    pending->own = (Marks){0, 0};
+}
+
+// Where a marker sets the bits of a word.
+INLINE Marks *writable(const Marker *marker, Marks *marks) {
+    Helper *helper = helper_of(marker);
+    if (!helper) return marks;
+    Pending *pending = &helper->pending[(uintptr_t)marks / sizeof *marks % PENDING_WORDS];
+    if (pending->shared != marks) {
+        publish_marks(helper, pending);
+        pending->shared = marks;
+    }
+    return &pending->own;
 }
 
 char *larva_native_blocks;
@@ -30,15 +83,26 @@ static NOINLINE COLD void grow_mark_stack(char **top) {
     if (!commit_up_to(end + (top - tables.mark_stack) * sizeof *top / 2) && !commit_up_to(end)) out_of_memory();
 }
 
+#if LARVA_THREADED
+static char **give_to_pool(Helper *helper, char **top);
+#endif
+
 // Makes room for STACK_MARGIN more entries.
 INLINE void reserve_entries(Marker *marker) {
-    if (UNLIKELY((char *)(marker->top + STACK_MARGIN) > space.committed_end)) grow_mark_stack(marker->top);
+    if (LIKELY(marker->top + STACK_MARGIN <= end_of(marker))) return;
+#if LARVA_THREADED
+    if (marker->helper) marker->top = give_to_pool(marker->helper, marker->top);
+    else
+#endif
+        grow_mark_stack(marker->top);
 }
 
 INLINE void visit(Marker *marker, char *reference) {
     if ((uintptr_t)reference - (uintptr_t)marker->low >= marker->span) return;
     Marks *marks = marks_of(marker, reference);
     if (marks->starts & granule_bit((uintptr_t)reference)) return;
+    marks = writable(marker, marks);
+    if (helper_of(marker) && marks->starts & granule_bit((uintptr_t)reference)) return;
     marks->starts |= granule_bit((uintptr_t)reference);
     *marker->top++ = reference;
 }
@@ -99,8 +163,8 @@ INLINE void set_used(const Marker *marker, char *object, size_t size) {
     size_t first = (uintptr_t)object / GRANULE_SIZE % 64, end = first + size / GRANULE_SIZE;
     uint64_t from_first = UINT64_MAX << first;
 #pragma nounroll
-    for (; UNLIKELY(end > 64); end -= 64, from_first = UINT64_MAX) marks++->used |= from_first;
-    marks->used |= from_first & UINT64_MAX >> (64 - end);
+    for (; UNLIKELY(end > 64); end -= 64, from_first = UINT64_MAX) writable(marker, marks++)->used |= from_first;
+    writable(marker, marks)->used |= from_first & UINT64_MAX >> (64 - end);
 }
 
 // Objects pass through this on their way from the stack to being scanned, which gives their prefetches time to arrive.
@@ -111,9 +175,8 @@ typedef struct {
 
 // The marking loop. It calls nothing, so that its state stays in registers, and stops at what it cannot handle: a
 // waiting batch or a full stack (NULL), or an object whose `offsets` are still to be visited.
-static NOINLINE char *scan_until_unusual(Marker *shared, Queue *queue) {
-    Marker marker = *shared;
-    char **bottom = tables.mark_stack, **full = (char **)space.committed_end - STACK_MARGIN, *unusual = NULL;
+INLINE char *scan(Marker marker, Marker *shared, Queue *queue) {
+    char **bottom = bottom_of(&marker), **full = end_of(&marker) - STACK_MARGIN, *unusual = NULL;
     size_t entered = queue->entered, left = queue->left;
     while (LIKELY(marker.top <= full)) {
         while (entered - left < PREFETCH_DEPTH && marker.top != bottom && LIKELY(!((uintptr_t)marker.top[-1] & 1))) {
@@ -129,12 +192,26 @@ static NOINLINE char *scan_until_unusual(Marker *shared, Queue *queue) {
             unusual = object;
             break;
         }
+        if (LARVA_THREADED && UNLIKELY(left % SHARING_INTERVAL == 0)) break;
     }
     queue->entered = entered;
     queue->left = left;
     shared->top = marker.top;
     return unusual;
 }
+
+// A loop of its own for each case, so that a thread that marks alone pays nothing for the others.
+static NOINLINE char *scan_until_unusual(Marker *marker, Queue *queue) {
+    if (helper_of(marker)) return scan(*marker, marker, queue);
+    return scan((Marker){.top = marker->top, .low = marker->low, .span = marker->span, .marks = marker->marks}, marker,
+                queue);
+}
+
+#if LARVA_THREADED
+static void share_work(Marker *marker, Queue *queue);
+#else
+#define share_work(marker, queue) (void)0
+#endif
 
 // Empties the mark stack.
 static NOINLINE char **drain(Marker marker) {
@@ -148,12 +225,13 @@ static NOINLINE char **drain(Marker marker) {
             char *elements = object + descriptor->size;
             visit_listed(&marker, object, descriptor->offsets, object, elements);
             if (element_offsets(descriptor)[0]) visit_batch(&marker, object, elements);
-        } else if (marker.top != tables.mark_stack && (uintptr_t)marker.top[-1] & 1) {
+        } else if (marker.top != bottom_of(&marker) && (uintptr_t)marker.top[-1] & 1) {
             marker.top -= 2;
             visit_batch(&marker, marker.top[1] - 1, marker.top[0]);
         }
-    } while (marker.top != tables.mark_stack || queue.left != queue.entered);
-    work.objects += queue.left;
+        share_work(&marker, &queue);
+    } while (marker.top != bottom_of(&marker) || queue.left != queue.entered);
+    if (!helper_of(&marker)) work.objects += queue.left;
     return marker.top;
 }
 
@@ -207,10 +285,16 @@ __attribute__((no_sanitize("address"))) static void gather(Marker *marker, void 
 }
 
 static void gather_stacks(Marker *marker, void *top, bool old_too) {
-    gather(marker, top, larva_stack_base, old_too);
+#if LARVA_THREADED
     // Each suspension lies in its own stretch, and with it the registers that it saved.
-    for (Suspension *waiting = larva_suspensions; waiting; waiting = waiting->next)
-        gather(marker, waiting->top, waiting->base, old_too);
+    for (Thread *thread = larva_threads; thread; thread = thread->next) {
+        void *from = thread->stopped_in ? thread->stopped_in->top : top;
+        for (Entry *entry = thread->entry; entry; from = entry->outer_wait->top, entry = entry->outer)
+            gather(marker, from, entry, old_too);
+    }
+#else
+    gather(marker, top, larva_stack_base, old_too);
+#endif
 }
 
 // Marks the gathered objects and those that static memory points to.

@@ -6,7 +6,7 @@ enum {
     SYS_read = 0, SYS_write = 1, SYS_mmap = 9, SYS_mprotect = 10, SYS_munmap = 11, SYS_rt_sigaction = 13,
     SYS_ioctl = 16, SYS_madvise = 28, SYS_sysinfo = 99, SYS_sigaltstack = 131, SYS_futex = 202,
     SYS_sched_getaffinity = 204, SYS_clock_gettime = 228, SYS_exit_group = 231, SYS_ppoll = 271,
-    SYS_nanosleep = 35, SYS_membarrier = 324,
+    SYS_nanosleep = 35, SYS_membarrier = 324, SYS_sched_yield = 24,
 };
 
 INLINE long call3(long number, long a, long b, long c) {
@@ -37,7 +37,7 @@ enum {
     SYS_ioctl = 29, SYS_read = 63, SYS_write = 64, SYS_ppoll = 73, SYS_exit_group = 94, SYS_futex = 98,
     SYS_clock_gettime = 113, SYS_sched_getaffinity = 123, SYS_sigaltstack = 132, SYS_rt_sigaction = 134,
     SYS_sysinfo = 179, SYS_munmap = 215, SYS_mmap = 222, SYS_mprotect = 226, SYS_madvise = 233,
-    SYS_nanosleep = 101, SYS_membarrier = 283,
+    SYS_nanosleep = 101, SYS_membarrier = 283, SYS_sched_yield = 124,
 };
 
 INLINE long call6(long number, long a, long b, long c, long d, long e, long f) {
@@ -101,27 +101,17 @@ INLINE int sys_processor_count(void) {
 
 INLINE uintptr_t fault_address(void *info) { return ((uintptr_t *)info)[2]; }
 
-INLINE void sys_catch_faults(void (*handler)(int, void *, void *), void *stack, size_t stack_size) {
+// Sets the stack on which this thread handles a fault; NULL for none.
+INLINE void sys_set_fault_stack(void *stack, size_t size) {
+    enum { SS_DISABLE = 2 };
+    call3(SYS_sigaltstack, (long)(long[]){(long)stack, stack ? 0 : SS_DISABLE, size}, 0, 0);
+}
+
+INLINE void sys_catch_faults(void (*handler)(int, void *, void *)) {
     // The handler never returns, but x86-64 insists on the flag that says how it would.
     enum { SIGSEGV = 11, SA_SIGINFO = 4, SA_RESTORER = 0x04000000, SA_ONSTACK = 0x08000000 };
-    long alternate[] = {(long)stack, 0, stack_size};
     long action[] = {(long)handler, SA_SIGINFO | SA_RESTORER | SA_ONSTACK, 0, 0};
-    call3(SYS_sigaltstack, (long)alternate, 0, 0);
     call4(SYS_rt_sigaction, SIGSEGV, (long)action, 0, 8);
-}
-
-enum { UNLOCKED, LOCKED, CONTENDED, FUTEX_WAIT_PRIVATE = 128, FUTEX_WAKE_PRIVATE = 129 };
-
-INLINE void sys_lock(uint32_t *lock) {
-    uint32_t expected = UNLOCKED;
-    if (__atomic_compare_exchange_n(lock, &expected, LOCKED, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED)) return;
-    while (__atomic_exchange_n(lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
-        call4(SYS_futex, (long)lock, FUTEX_WAIT_PRIVATE, CONTENDED, 0);
-}
-
-INLINE void sys_unlock(uint32_t *lock) {
-    if (__atomic_exchange_n(lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED)
-        call3(SYS_futex, (long)lock, FUTEX_WAKE_PRIVATE, 1);
 }
 
 INLINE void sys_nanosleep(int64_t duration[2]) { call3(SYS_nanosleep, (long)duration, 0, 0); }
@@ -135,7 +125,7 @@ INLINE bool sys_can_fence_threads(void) {
 
 INLINE void sys_fence_threads(void) {
     call3(SYS_membarrier, MEMBARRIER_REGISTER_PRIVATE_EXPEDITED, 0, 0);
-    if (call3(SYS_membarrier, MEMBARRIER_PRIVATE_EXPEDITED, 0, 0)) larva_panic("cannot admit a second thread", NULL);
+    if (call3(SYS_membarrier, MEMBARRIER_PRIVATE_EXPEDITED, 0, 0)) larva_panic("cannot stop the other threads", NULL);
 }
 
 #if LARVA_LIBC

@@ -13,8 +13,6 @@ int munmap(void *start, size_t size);
 long sysconf(int name);
 int sigaltstack(const void *stack, void *previous);
 int sigaction(int signal, const void *action, void *previous);
-void os_unfair_lock_lock(uint32_t *lock);
-void os_unfair_lock_unlock(uint32_t *lock);
 int nanosleep(const int64_t duration[2], int64_t *remainder);
 int clock_gettime(int clock, int64_t time[2]);
 _Noreturn void exit(int code);
@@ -31,8 +29,6 @@ INLINE long sys_mprotect(void *start, size_t size, int access) { return or_error
 INLINE void sys_munmap(void *start, size_t size) { munmap(start, size); }
 INLINE bool sys_isatty(int file) { return isatty(file); }
 INLINE void sys_prefer_huge_pages(void *start, size_t size) { (void)start, (void)size; }
-INLINE void sys_lock(uint32_t *lock) { os_unfair_lock_lock(lock); }
-INLINE void sys_unlock(uint32_t *lock) { os_unfair_lock_unlock(lock); }
 INLINE bool sys_can_fence_threads(void) { return false; }
 INLINE void sys_fence_threads(void) {}
 INLINE void sys_nanosleep(int64_t duration[2]) { nanosleep(duration, NULL); }
@@ -71,11 +67,14 @@ INLINE uintptr_t interrupted_stack_pointer(void *context) {
 #endif
 }
 
-INLINE void sys_catch_faults(void (*handler)(int, void *, void *), void *stack, size_t stack_size) {
+INLINE void sys_set_fault_stack(void *stack, size_t size) {
+    enum { SS_DISABLE = 4 };
+    sigaltstack(&(struct { void *start; size_t size; int flags; }){stack, size, stack ? 0 : SS_DISABLE}, NULL);
+}
+
+INLINE void sys_catch_faults(void (*handler)(int, void *, void *)) {
     enum { SIGBUS = 10, SIGSEGV = 11, SA_ONSTACK = 1, SA_SIGINFO = 0x40 };
-    struct { void *start; size_t size; int flags; } alternate = {stack, stack_size, 0};
     struct { void (*handler)(int, void *, void *); int mask, flags; } action = {handler, 0, SA_ONSTACK | SA_SIGINFO};
-    sigaltstack(&alternate, NULL);
     sigaction(SIGBUS, &action, NULL);
     sigaction(SIGSEGV, &action, NULL);
 }

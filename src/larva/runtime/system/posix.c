@@ -8,7 +8,6 @@
 enum { EINTR = 4, POLLIN = 1, POLLOUT = 4, CLOCK_REALTIME = 0, PROT_NONE = 0, PROT_READ_WRITE = 3 };
 
 void *larva_stack_base;
-struct Suspension *larva_suspensions;
 // The program's name, its arguments and a NULL. A library has none.
 static char **command_line;
 
@@ -29,7 +28,8 @@ INLINE _Noreturn void run(char **arguments, void *stack_base) {
     static char fault_stack[128 << 10];
     command_line = arguments;
     larva_stack_base = stack_base;
-    sys_catch_faults(on_fault, fault_stack, sizeof fault_stack);
+    sys_set_fault_stack(fault_stack, sizeof fault_stack);
+    sys_catch_faults(on_fault);
     larva_exit(larva_main());
 }
 
@@ -123,12 +123,6 @@ bool larva_commit(void *start, size_t size) { return sys_mprotect(start, size, P
 bool larva_discard(void *start, size_t size) { return sys_discard(start, size); }
 
 void larva_prefer_huge_pages(void *start, size_t size) { sys_prefer_huge_pages(start, size); }
-
-static uint32_t lock;
-
-void larva_lock(void) { sys_lock(&lock); }
-
-void larva_unlock(void) { sys_unlock(&lock); }
 
 bool larva_can_fence_threads(void) { return sys_can_fence_threads(); }
 

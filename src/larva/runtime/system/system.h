@@ -18,12 +18,6 @@ void larva_unreserve(void *start, size_t size);
 bool larva_discard(void *start, size_t size);
 void larva_prefer_huge_pages(void *start, size_t size);
 
-// The stretches of stack whose code waits for a C function to return.
-extern struct Suspension *larva_suspensions;
-
-// The one lock that threads take to run this image's code. It is not recursive.
-void larva_lock(void);
-void larva_unlock(void);
 // Makes every thread of the process pass a memory fence, where the system can do that.
 bool larva_can_fence_threads(void);
 void larva_fence_threads(void);

@@ -22,7 +22,6 @@ enum { WASM_PAGE = 64 << 10, EAGAIN = 6, EINTR = 27 };
 
 extern char __stack_low, __stack_high;
 void *larva_stack_base = &__stack_high;
-struct Suspension *larva_suspensions;
 
 // An engine traps when its own stack runs out, so recursive functions count their estimated frames against this, and
 // check the frames that they keep in linear memory against the limit. Engines allow 512 KB or more by default.

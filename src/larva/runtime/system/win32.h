@@ -3,7 +3,10 @@
 #include "system.h"
 
 typedef uint16_t Wide;
-enum { CP_UTF8 = 65001 };
+enum { CP_UTF8 = 65001, ROOM_TO_PANIC = 64 << 10 };
+
+// A thread that outlives the library must not call into it as it ends.
+void larva_forget_locals(void);
 
 // A copy of NUL-terminated text, for larva_native_free.
 Wide *larva_to_utf16(const uint8_t *text);
@@ -21,7 +24,6 @@ struct memory_status {
 };
 
 #define KERNEL32 __declspec(dllimport)
-KERNEL32 void AcquireSRWLockExclusive(void **lock);
 KERNEL32 void *AddVectoredExceptionHandler(uint32_t first, int32_t (*handler)(struct exception_record **));
 KERNEL32 _Noreturn void ExitProcess(uint32_t code);
 KERNEL32 void FlushProcessWriteBuffers(void);
@@ -43,7 +45,6 @@ KERNEL32 int QueryPerformanceCounter(int64_t *count);
 KERNEL32 int QueryPerformanceFrequency(int64_t *frequency);
 KERNEL32 int ReadConsoleW(void *handle, Wide *into, uint32_t size, uint32_t *count, void *control);
 KERNEL32 int ReadFile(void *handle, void *into, uint32_t size, uint32_t *count, void *overlapped);
-KERNEL32 void ReleaseSRWLockExclusive(void **lock);
 KERNEL32 int SetThreadStackGuarantee(uint32_t *size);
 KERNEL32 void *SetUnhandledExceptionFilter(int32_t (*filter)(struct exception_record **));
 KERNEL32 void Sleep(uint32_t milliseconds);

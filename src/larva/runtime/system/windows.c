@@ -2,13 +2,13 @@
 #include "win32.h"
 
 void *larva_stack_base;
-struct Suspension *larva_suspensions;
 
 #if LARVA_LIBRARY
-int larva_dll_start(void *module, uint32_t reason, void *reserved) {
-    enum { DLL_PROCESS_ATTACH = 1 };
-    (void)module, (void)reserved;
+int larva_dll_start(void *module, uint32_t reason, void *process_is_ending) {
+    enum { DLL_PROCESS_DETACH, DLL_PROCESS_ATTACH };
+    (void)module;
     if (reason == DLL_PROCESS_ATTACH) larva_initialize();
+    if (LARVA_THREADED && reason == DLL_PROCESS_DETACH && !process_is_ending) larva_forget_locals();
     return true;
 }
 
@@ -32,7 +32,7 @@ static COLD int32_t on_unhandled_exception(struct exception_record **record) {
 #endif
 
 int larva_crt_start(void) {
-    uint32_t room_to_panic = 64 << 10;
+    uint32_t room_to_panic = ROOM_TO_PANIC;
     larva_stack_base = __builtin_frame_address(0);
     SetThreadStackGuarantee(&room_to_panic);
     AddVectoredExceptionHandler(false, on_exception);
@@ -144,12 +144,6 @@ bool larva_discard(void *start, size_t size) {
 }
 
 void larva_prefer_huge_pages(void *start, size_t size) { (void)start, (void)size; }
-
-static void *lock;
-
-void larva_lock(void) { AcquireSRWLockExclusive(&lock); }
-
-void larva_unlock(void) { ReleaseSRWLockExclusive(&lock); }
 
 bool larva_can_fence_threads(void) { return true; }
 

@@ -1,4 +1,5 @@
 // Windows: the command line, the environment and libraries, whose names are UTF-16 there and UTF-8 here.
+#include "threads.h"
 #include "win32.h"
 
 void *larva_native_allocate(int64_t size) {
@@ -77,14 +78,21 @@ static COLD void split_command_line(void) {
 }
 
 int32_t larva_argument_count(void) {
+    static uint32_t splitting;
+    lock(&splitting);
     if (!arguments && !LARVA_LIBRARY) split_command_line();
+    unlock(&splitting);
     return argument_count;
 }
 
 const uint8_t *larva_argument(int32_t index) { return index < larva_argument_count() ? arguments[index] : NULL; }
 
 const uint8_t *larva_environment(const uint8_t *name) {
+#if LARVA_THREADED
+    uint8_t *latest = larva_local(LOCAL_VARIABLE);
+#else
     static uint8_t *latest;
+#endif
     larva_native_free(latest);
     latest = NULL;
     Wide *wide_name = larva_to_utf16(name);
@@ -96,6 +104,7 @@ const uint8_t *larva_environment(const uint8_t *name) {
         larva_native_free(value);
     }
     larva_native_free(wide_name);
+    if (LARVA_THREADED) larva_set_local(LOCAL_VARIABLE, latest, larva_native_free);
     return latest;
 }
 
