@@ -94,10 +94,8 @@ def measure_program(name, options):
 
 def times_larva(measured, *rivals):
     """How many times as long as Larva the fastest of the rivals takes."""
-    return (
-        min((measured[rival].seconds for rival in rivals if rival in measured), default=math.nan)
-        / measured["Larva"].seconds
-    )
+    fastest = min((measured[rival].seconds for rival in rivals if rival in measured), default=math.nan)
+    return fastest / measured["Larva"].seconds
 
 
 def report_peers(results):
