@@ -49,7 +49,7 @@ class Configuration:
         features |= {"posix"} if system in ("linux", "macos") else set()
         features |= {"diagnostics"} if self.diagnostics or self.stress else set()
         features |= {"host"} if self.target_name == host_name() else set()
-        return features
+        return features | {"split" if "--split" in self.more_flags else "whole"}
 
     def is_in_quick_suite(self, test_name):
         return self.one_in > 0 and zlib.crc32(f"{test_name} {self.name}".encode()) % self.one_in == 0
@@ -68,6 +68,9 @@ CONFIGURATIONS = {
         Configuration("arm64", 12, target_name="linux-arm64", stress=True),
         Configuration("windows", 12, target_name="windows-x64", stress=True),
         Configuration("wasm", 12, target_name="wasm", stress=True),
+        Configuration("split", 16, stress=True, more_flags=("--split",)),
+        Configuration("x64-split", 16, backend="x64", target_name="linux-x64", more_flags=("--split",)),
+        Configuration("windows-split", 32, target_name="windows-x64", stress=True, more_flags=("--split",)),
         # Where there is no Mac, these are built but not run.
         Configuration("macos", 24, level=0, target_name="macos-arm64"),
         Configuration("x64-macos", 24, backend="x64", target_name="macos-x64"),

@@ -34,15 +34,12 @@ def compile(
         return None
     with timed("check"):
         from larva.antril.check import check
-        from larva.antril.check.entry import find_main
+        from larva.antril.check.entry import find_main, report_no_main
 
         check(program)
         main = find_main(program)
     if main is None and not library and not check_only and not report.has_errors:
-        from larva.source import Span
-
-        help = "add `Main() { }` outside any type, or build a library with `--dll`"
-        report.error(Span(files[0], 0, 0), 1031, "the program has no `Main`", help=help)
+        report_no_main(report, files[0])
     if report.has_errors or check_only:
         return None
     with timed("lower"):

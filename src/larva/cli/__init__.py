@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 COMMANDS = {
     "build": "compile sources into an executable or a library",
     "run": "compile sources and run the program",
+    "lib": "compile sources into one shared library per namespace",
     "bind": "write Antril bindings for a C library, or list its exports",
     "abi": "show how each function's arguments and result travel",
     "inject": "link objects into a finished executable",
@@ -25,7 +26,6 @@ COMMANDS = {
     "targets": "show what this machine can build and run",
     "cache": "show or clear the cache",
 }
-_PLANNED = ("lib",)
 _USAGE = "larva COMMAND [ARGUMENT...]"
 _INTERRUPTED = 130
 
@@ -84,8 +84,6 @@ def _run(arguments: list[str]) -> int:
     if name in ("--help", "-h", "help"):
         print(overview)
         return 0
-    if name in _PLANNED:
-        raise LarvaError(f"`larva {name}` is not built yet")
     problem = with_suggestion(f"unknown command `{name}`", name, COMMANDS) if name else "a command is needed"
     raise UsageError(f"{problem}\n{overview}")
 

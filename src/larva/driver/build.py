@@ -37,6 +37,10 @@ def _compile(options: Options, timed: Timings) -> Product:
     from larva.driver.interpreter import TunedInterpreter
 
     with TunedInterpreter(timed):
+        if options.is_split:
+            from larva.driver.split import build_images
+
+            return build_images(options, timed)
         with timed("start-up"):
             from larva.driver.pipeline import run_pipeline
         return run_pipeline(options, timed)

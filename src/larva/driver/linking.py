@@ -37,11 +37,11 @@ def link_image(
     link.system_libraries = native.system_libraries
     link.has_foreign_code = bool(native.objects or native.archives)
     link.is_bare = not options.debug and options.inputs_of("brainfuck") == options.inputs
-    link.run_paths = [_run_path(folder, options) for folder in native.run_folders]
+    link.run_paths = [run_path(folder, options) for folder in native.run_folders]
     if target.os != "windows" or native.toolchain.supplies_system_libraries:
         link.shared = native.shared
     with timed("runtime"):
-        _Chooser(link, program, native, options).choose()
+        Chooser(link, program, native, options).choose()
 
     stem = os.path.splitext(link.file_name)[0]
     with timed("linker"), Scratch() as scratch:
@@ -54,7 +54,7 @@ def link_image(
     return files
 
 
-def _run_path(folder: str, options: Options) -> str:
+def run_path(folder: str, options: Options) -> str:
     """Relative to the image, so that a project's folder can move and its bytes do not depend on where it is."""
     if options.output is None or options.target.os == "windows":
         return folder
@@ -63,7 +63,7 @@ def _run_path(folder: str, options: Options) -> str:
     return f"{origin}/{relative.replace(os.sep, '/')}".removesuffix("/.")
 
 
-class _Chooser:
+class Chooser:
     """Fills in a link's objects, entry and flags, and whether it takes the C library."""
 
     __slots__ = ("_given", "_has_program", "_is_threaded", "_link", "_native", "_options", "_uses_system")

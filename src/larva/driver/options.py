@@ -26,6 +26,7 @@ _KINDS = {
     ".b": "brainfuck",
     ".bf": "brainfuck",
     ".lir": "ir",
+    ".lvo": "interface",
     ".c": "c",
     ".ll": "llvm",
     ".bc": "llvm",
@@ -56,7 +57,10 @@ class Input:
             return self.data
         try:
             with open(self.path, "rb") as stream:
-                if self.kind in ("antril", "brainfuck", "ir") and os.fstat(stream.fileno()).st_size > MAX_SOURCE_BYTES:
+                if (
+                    self.kind in ("antril", "brainfuck", "interface", "ir")
+                    and os.fstat(stream.fileno()).st_size > MAX_SOURCE_BYTES
+                ):
                     raise LarvaError(f"{self.path} is too large: a source file may hold {MAX_SOURCE_BYTES >> 20} MB")
                 return stream.read()
         except OSError as error:
@@ -69,7 +73,7 @@ class Options:
     __slots__ = (
         *("backend", "brainfuck", "check_only", "cpu", "debug", "diagnostics", "dll", "dump_folder", "emit"),
         *("inputs", "libraries", "library_folders", "memory", "optimization", "output", "target", "toolchain"),
-        *("use_cache", "verify", "wants_map", "with_crt"),
+        *("libraries_only", "split", "use_cache", "verify", "wants_map", "with_crt"),
     )
 
     def __init__(
@@ -100,6 +104,8 @@ class Options:
         self.cpu = cpu
         self.debug = debug
         self.dll = dll
+        self.split = split
+        self.libraries_only = False  # of a split program, without its executable
         self.memory = memory
         self.toolchain = toolchain
         self.libraries = tuple(libraries)
@@ -112,12 +118,12 @@ class Options:
         self.diagnostics, self.wants_map, self.with_crt = (is_switched_on(name) for name in _BUILD_SETTINGS)
         self.verify = is_switched_on("LARVA_VERIFY")
         self.dump_folder = os.environ.get("LARVA_DUMP") or None
-        self._validate(split)
+        self._validate()
 
     @property
     def name(self) -> str:
         """What the program is called: the stem of its first source file."""
-        first = next((given for given in self.inputs if given.kind != "binary"), self.inputs[0])
+        first = next((given for given in self.inputs if given.kind not in ("binary", "interface")), self.inputs[0])
         return os.path.splitext(os.path.basename(first.path))[0]
 
     @property
@@ -131,6 +137,11 @@ class Options:
         if self.emit:
             return self.name + {"ir": ".lir", "llvm": ".ll", "asm": ".s"}[self.emit]
         return self.target.library_name(self.name) if self.dll else self.target.executable_name(self.name)
+
+    @property
+    def is_split(self) -> bool:
+        """Only Antril has namespaces, so `split` leaves any other program whole."""
+        return bool(self.inputs_of("interface") or (self.split and self.inputs_of("antril")))
 
     @property
     def wants_loader(self) -> bool:
@@ -147,7 +158,7 @@ class Options:
     def inputs_of(self, *kinds: str) -> list[Input]:
         return [given for given in self.inputs if given.kind in kinds]
 
-    def _validate(self, split: bool) -> None:
+    def _validate(self) -> None:
         for what, value, choices in (
             ("back end", self.backend, BACKENDS),
             ("optimisation level", self.optimization, LEVELS),
@@ -159,14 +170,26 @@ class Options:
                 raise LarvaError(f"unknown {what} {value!r}: choose one of {', '.join(map(str, choices))}")
         if not self.inputs:
             raise LarvaError("there is nothing to build: no source was given")
-        if split:
-            raise LarvaError("--split is not built yet")
+        if self.is_split:
+            self._validate_split()
         if self.backend == "x64" and self.target.arch != "x64":
             raise LarvaError(f"the x64 back end cannot build for {self.target.name}: use --backend llvm")
         if self.backend == "x64" and self.emit == "llvm":
             raise LarvaError("--emit llvm needs --backend llvm")
         if self.brainfuck and not self.inputs_of("brainfuck"):
             raise LarvaError("the Brainfuck options need a .b or .bf file")
+
+    def _validate_split(self) -> None:
+        for is_wrong, problem in (
+            (self.target.os == "wasi", "be built for wasm, which has no shared libraries"),
+            (self.memory != "tracing", f"use --gc {self.memory}: its images share the tracing collector"),
+            (self.dll, "be a C library too: leave out --dll"),
+            (self.emit, "stop at --emit, since it is several images"),
+            (self.toolchain != "bundled", "use --toolchain system"),
+            (self.inputs_of("brainfuck", "ir"), "hold Brainfuck or IR"),
+        ):
+            if is_wrong:
+                raise LarvaError(f"a split program cannot {problem}")
 
 
 def is_switched_on(variable: str) -> bool:

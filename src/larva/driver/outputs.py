@@ -44,13 +44,14 @@ def write_outputs(product: Product, options: Options, depfile: str | None = None
 
 
 def place_for_running(product: Product) -> str:
-    """The main file's path in the cache. Its contents name its folder, so no running program is replaced."""
-    name, data = next(iter(product.files.items()))
-    digest = cache.digest(data)
-    path = os.path.join(cache.folder_for(digest, len(data)), name)
-    if cache.file_digest(path) != digest or not os.access(path, os.X_OK):
-        replace_files([(path, data, True)])
-    return path
+    """The main file's path in the cache. The files' contents name their folder, so no running program is replaced."""
+    digests = {name: cache.digest(data) for name, data in product.files.items()}
+    folder = cache.folder_for(cache.key_of(digests), sum(map(len, product.files.values())))
+    for name, data in product.files.items():
+        path = os.path.join(folder, name)
+        if cache.file_digest(path) != digests[name] or not os.access(path, os.X_OK):
+            replace_files([(path, data, True)])
+    return os.path.join(folder, next(iter(product.files)))
 
 
 def _refuse_to_overwrite(outputs: list[str], inputs: list[str]) -> None:

@@ -53,7 +53,7 @@ def run_pipeline(options: Options, timed: Timings) -> Product:
         exports, role = _describe_interface(module, options, is_library, product, role)
         _run_passes(module, options, is_library, native, sources, timed)
         with timed("code generation"):
-            generator, settings = _back_end(options)
+            generator, settings = back_end(options)
             if options.emit in ("llvm", "asm"):
                 with StopAtOnce():
                     return _emitted(product, options, generator.emit_text(module, settings, options.emit).encode())
@@ -65,7 +65,7 @@ def run_pipeline(options: Options, timed: Timings) -> Product:
         product.files = link_image(objects, native, exports, options, timed) | product.files
     if options.wants_loader:
         product.files[os.path.basename(options.output or "")] = _loader(options.file_name)
-    product.details = _details(options, f"exports {', '.join(exports) or 'nothing'}" if options.dll else role)
+    product.details = details(options, f"exports {', '.join(exports) or 'nothing'}" if options.dll else role)
     return product
 
 
@@ -97,7 +97,7 @@ def _run_front_end(
     if first.kind == "antril":
         from larva import antril
 
-        files = [_source(given) for given in group]
+        files = [source_of(given) for given in group]
         sources.update((file.path, file) for file in files)
         return antril.compile(
             files,
@@ -117,7 +117,7 @@ def _run_front_end(
         return brainfuck.compile(file, report, target, name=name, **options.brainfuck)
     from larva.ir.parser import parse_module
 
-    module = parse_module(_source(first), report)
+    module = parse_module(source_of(first), report)
     if module is not None and module.target not in (None, target.name):
         raise LarvaError(f"{first.path} is laid out for {module.target}, not {target.name}")
     return module
@@ -128,7 +128,7 @@ def _checks_regions(options: Options, files: list[SourceFile]) -> bool:
     return options.memory == "arena" and any("region" in file.text for file in files)
 
 
-def _source(given: Input) -> SourceFile:
+def source_of(given: Input) -> SourceFile:
     return SourceFile.read(given.path) if given.data is None else SourceFile(given.path, given.data.decode())
 
 
@@ -187,7 +187,7 @@ def _run_passes(
         passes.run(module, settings, timed, until="region check" if options.check_only else "")
 
 
-def _back_end(options: Options) -> tuple[ModuleType, backend.Settings]:
+def back_end(options: Options) -> tuple[ModuleType, backend.Settings]:
     from larva.backend import Settings
 
     settings = Settings(
@@ -211,11 +211,11 @@ def _back_end(options: Options) -> tuple[ModuleType, backend.Settings]:
 
 def _emitted(product: Product, options: Options, data: bytes) -> Product:
     product.files = {options.file_name: data}
-    product.details = _details(options, "object" if options.emit == "obj" else f"{options.emit} text")
+    product.details = details(options, "object" if options.emit == "obj" else f"{options.emit} text")
     return product
 
 
-def _details(options: Options, role: str) -> str:
+def details(options: Options, role: str) -> str:
     return ", ".join(filter(None, [f"{options.backend} back end", f"O{options.optimization}", role]))
 
 

@@ -52,7 +52,12 @@ def pass_list(settings: Settings) -> list[Pass]:
         from larva.passes import modes
 
         passes = modes.adapt(passes, settings.memory)
-    return [*passes, *late, ("unused symbols", reachability.remove_unreachable)]
+    passes += [*late, ("unused symbols", reachability.remove_unreachable)]
+    if settings.image:
+        from larva.passes import images
+
+        passes = images.adapt(passes, settings.image)
+    return passes
 
 
 def run(

@@ -11,7 +11,23 @@ no class share places. So a virtual, interface or closure call is the same two l
 
 from __future__ import annotations
 
-from larva.ir import BOOL, I8, I32, I64, PTR, REF, Class, Function, Global, Instr, Layout, address_of, constant, ops
+from larva.ir import (
+    BOOL,
+    I8,
+    I32,
+    I64,
+    PTR,
+    REF,
+    Class,
+    Function,
+    Global,
+    Instr,
+    Layout,
+    Method,
+    address_of,
+    constant,
+    ops,
+)
 from larva.ir.editor import Editor
 from larva.passes import heap
 from larva.passes.program import Program
@@ -21,19 +37,20 @@ _NUMBER_SIZE = 4
 
 
 def expand_dispatch(program: Program) -> None:
-    users = []
+    users: dict[Function, None] = {}
     tested: dict[Class, None] = {}
     called: dict[tuple[Class, str], None] = {}
     for function in program.definitions():
-        found = [instr for block in function.blocks for instr in block.instrs if instr.op in _EXPANDED]
-        if found:
-            users.append(function)
-        for instr in found:
+        for instr in [instr for block in function.blocks for instr in block.instrs if instr.op in _EXPANDED]:
+            users[function] = None
             if instr.op is ops.IS_INSTANCE:
                 tested[instr.data] = None
             elif instr.op is ops.CALL_METHOD:
                 called[instr.data.owner, instr.data.selector] = None
-    tables = _Tables(program, list(tested), list(called))
+    expand_with(program, Tables(program, list(tested), list(called)), list(users))
+
+
+def expand_with(program: Program, tables: Tables, users: list[Function]) -> None:
     for cls in program.instantiated:
         program.descriptors[cls] = tables.describe(cls)
     for variable in list(program.module.globals.values()):
@@ -56,7 +73,7 @@ def object_layout(cls: Class, count: int) -> Layout:
     return Layout(size + -size % 8, align, tuple(sorted(references)))
 
 
-class _Tables:
+class Tables:
     __slots__ = ("_bits", "_class_bits", "_entries", "_numbers", "_places", "_program", "_ranges", "_table_start")
 
     def __init__(self, program: Program, tested: list[Class], called: list[tuple[Class, str]]) -> None:
@@ -117,22 +134,25 @@ class _Tables:
         editor = Editor(function)
         for instr in editor.visit(_EXPANDED):
             if instr.op is ops.IS_INSTANCE:
-                editor.replace(instr, self._test(editor, instr.args[0], instr.data))
+                editor.replace(instr, self.test(editor, instr.args[0], instr.data))
             elif instr.op is ops.PLACE:
                 editor.replace(instr, self._place(editor, instr.data, *instr.args))
             else:
-                descriptor = editor.load(PTR, instr.args[0], 0, "header")
-                target = editor.load(PTR, descriptor, self._places[instr.data.selector], "descriptor")
+                target = self.target(editor, instr.args[0], instr.data)
                 instr.op, instr.args, instr.data = ops.CALL_INDIRECT, [target, *instr.args], instr.data.signature
                 editor.keep(instr)
 
-    def _test(self, editor: Editor, value: Instr, owner: Class) -> Instr:
+    def target(self, editor: Editor, receiver: Instr, method: Method) -> Instr:
+        descriptor = editor.load(PTR, receiver, 0, "header")
+        return editor.load(PTR, descriptor, self._places[method.selector], "descriptor")
+
+    def test(self, editor: Editor, value: Instr, owner: Class) -> Instr:
         program = self._program
         instances = program.instances.get(owner, ())
-        if program.settings.whole_program and len(instances) in (0, len(program.instantiated)):
+        if len(instances) in (0, len(program.instantiated)):
             return constant(BOOL, len(instances) > 0)
         descriptor = editor.load(PTR, value, 0, "header")
-        if len(instances) == 1 and program.settings.whole_program:
+        if len(instances) == 1:
             return editor.compare(ops.EQ, descriptor, address_of(program.descriptors[instances[0]]))
         if owner in self._bits:
             byte, bit = divmod(self._bits[owner], 8)

@@ -15,14 +15,13 @@ _NOTABLE = frozenset((ops.CALL, ops.GUARD, ops.CALL_METHOD, ops.NEW, ops.NEW_UNZ
 def remove_unreachable(program: Program) -> None:
     """Keep only the functions, globals and methods in use, and note which classes have instances."""
     module = program.module
-    if not program.settings.whole_program:
-        program.set_instantiated([cls for cls in module.classes.values() if cls.layout])
-        return
     search = _Search(module.on_uncaught)
     for symbols in (module.functions, module.globals):
         for symbol in symbols.values():
             if is_linkable(symbol):
                 search.reach(symbol)
+    if not program.settings.whole_program:  # a call into another image may throw
+        search.reach(module.on_uncaught)
     search.reach(module.initializer)
     search.reach(module.entry.function if module.entry else None)
     search.run()

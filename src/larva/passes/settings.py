@@ -6,6 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from larva.ir.image import Image
     from larva.source import SourceFile
     from larva.targets import Target
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 class Settings:
     """`backend` is "llvm" or "x64". `defined_symbols` are those that other inputs of the build define.
 
-    Without `whole_program`, other images may call any function, derive from any class and make instances of it.
+    An `image` is not a `whole_program`: other images may call what it offers, and derive from and make its classes.
     With `verify` the module is verified after every pass. `sources` are the user's files by path, for diagnostics.
     """
 
@@ -22,6 +23,7 @@ class Settings:
         "debug",
         "defined_symbols",
         "diagnostics",
+        "image",
         "library",
         "memory",
         "optimization",
@@ -37,7 +39,7 @@ class Settings:
         optimization: int,
         backend: str,
         library: bool = False,
-        whole_program: bool = True,
+        image: Image | None = None,
         memory: str = "tracing",
         debug: bool = False,
         diagnostics: bool = False,
@@ -49,7 +51,8 @@ class Settings:
         self.optimization = optimization
         self.backend = backend
         self.library = library
-        self.whole_program = whole_program
+        self.image = image
+        self.whole_program = image is None
         self.memory = memory
         self.debug = debug
         self.diagnostics = diagnostics

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from larva.antril.check.symbols import FunctionSymbol
+from larva.antril.check.symbols import FunctionSymbol, Symbol
 from larva.antril.check.types import BOOL, VOID, Primitive, Type, array_of
+from larva.source import Report, SourceFile, Span
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,10 +26,15 @@ def gives_exit_code(main: FunctionSymbol) -> bool:
     return takes_any and (main.result is VOID or main.result.is_integer)
 
 
-def find_main(program: Program) -> FunctionSymbol | None:
+def report_no_main(report: Report, file: SourceFile) -> None:
+    help = "add `Main() { }` outside any type, or build a library with `--dll`"
+    report.error(Span(file, 0, 0), 1031, "the program has no `Main`", help=help)
+
+
+def find_main(program: Program, among: list[Symbol] | None = None) -> FunctionSymbol | None:
     found = [
         symbol
-        for symbol in program.declarations
+        for symbol in (program.declarations if among is None else among)
         if isinstance(symbol, FunctionSymbol) and symbol.name == "Main" and not symbol.extension
     ]
     for other in found[1:]:

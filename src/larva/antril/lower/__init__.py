@@ -12,6 +12,8 @@ from larva.antril.lower.unit import CannotLower, Unit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from larva.antril.check.program import Program
     from larva.antril.check.symbols import FunctionSymbol
     from larva.targets import Target
@@ -21,7 +23,8 @@ def lower(program: Program, main: FunctionSymbol | None, target: Target, name: s
     """The module, or None if specialisation found an error."""
     unit = Unit(program, target, name, debug, functions.write_function)
     module = unit.module
-    try:
+
+    def work() -> None:
         for function in program.exports.values():
             foreign.entry_from_c(unit, function)
         module.entry = startup.entry(unit, main) if main else None
@@ -29,24 +32,32 @@ def lower(program: Program, main: FunctionSymbol | None, target: Target, name: s
         unit.run()
         module.initializer = startup.initializer(unit)
         unit.run()
-    except CannotLower:
-        return None
-    except RecursionError:
-        program.report_too_deep()
-        return None
-    except Runaway as error:
-        program.report_runaway(error)
-        return None
-    except TooLarge as error:
-        assert program.working_on
-        program.report.error(error.span or program.working_on, 2152, str(error), help="hold the data in an array")
+
+    if not within_limits(program, work):
         return None
     if unit.has_type_punning:
-        _forget_aliases(module)
+        forget_aliases(module)
     return module
 
 
-def _forget_aliases(module: ir.Module) -> None:
+def within_limits(program: Program, work: Callable[[], None]) -> bool:
+    """Do some lowering, and say whether it came to its end. If not, the report says why."""
+    try:
+        work()
+        return True
+    except CannotLower:
+        pass
+    except RecursionError:
+        program.report_too_deep()
+    except Runaway as error:
+        program.report_runaway(error)
+    except TooLarge as error:
+        assert program.working_on
+        program.report.error(error.span or program.working_on, 2152, str(error), help="hold the data in an array")
+    return False
+
+
+def forget_aliases(module: ir.Module) -> None:
     """A borrow has reached into a union or raw memory, so what a borrow could touch may overlap anything."""
     fields = {alias for cls in module.classes.values() for alias in cls.fields.values()}
     for function in module.functions.values():

@@ -26,7 +26,7 @@ class StaticData:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self._strings: dict[bytes, ir.Global] = {}
-        self._statics: dict[tuple[Named, FieldSymbol], ir.Global] = {}
+        self.statics: dict[tuple[Named, FieldSymbol], ir.Global] = {}
 
     def _add(
         self, name: str, layout: ir.Layout, data: bytes = b"", constant: bool = True, cls: ir.Class | None = None
@@ -82,11 +82,11 @@ class StaticData:
         variable.data = bytes(data) if any(data) else b""
 
     def static(self, owner: Named, field: FieldSymbol) -> ir.Global:
-        found = self._statics.get((owner, field))
+        found = self.statics.get((owner, field))
         if found is None:
             unit, type = self.unit, field.type.substitute(owner.bindings)
             name = unit.names.in_assembly(unit.names.field(owner, field), field.is_library)
-            found = self._statics[owner, field] = self._add(name, unit.shapes.of(type).layout, constant=False)
+            found = self.statics[owner, field] = self._add(name, unit.shapes.of(type).layout, constant=False)
             unit.reach(owner.symbol, found)
             if owner.parts:
                 unit.initialize(owner.symbol, owner.parts)

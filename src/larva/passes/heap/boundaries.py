@@ -36,6 +36,7 @@ def guard_boundaries(module: Module, settings: Settings) -> None:
     doors = [function for function in doors if function in sharing]
     if not doors and not settings.library and settings.whole_program:
         return
+    module.add_function("larva_enter", c_signature((PTR,), PTR))  # a library of a split program may have no door
     doors += [function for function in defined if function.name in _STARTS]
     bodies = {door: _wrap(module, door) for door in doors}
     for function in defined:

@@ -47,7 +47,7 @@ class Knowledge:
         self.program = program
         self.summaries: dict[Function, Summary] = {}
         self.parameter_classes: dict[Instr, Class] = {}  # in specialised functions
-        self.has_destructors = any(cls.destructor for cls in program.instantiated)
+        self.has_destructors = not program.settings.whole_program or any(cls.destructor for cls in program.instantiated)
 
     def may_throw(self, call: Instr) -> bool:
         if call.op is not ops.CALL:
