@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from larva.passes import dispatch, reachability
-from larva.passes.images.dispatch import SharedTables
+from larva.passes.images.tables import SharedTables
 from larva.passes.images.linkage import Linkage
 
 TYPE_CHECKING = False

@@ -23,7 +23,7 @@ typedef struct {
 // A cell of a dispatch table.
 typedef struct {
     uint32_t row, column, value;
-} Entry;
+} Cell;
 
 typedef struct {
     uint32_t format, stamp, name, library_count, node_count, entry_count;
@@ -31,7 +31,7 @@ typedef struct {
     const Library *libraries;
     const Node *nodes;
     const uint32_t *edges;
-    const Entry *entries;
+    const Cell *entries;
     void **slots;  // one for each node
     const struct root *roots;
 } Image;

@@ -142,7 +142,7 @@ static void fill_tables(size_t column_count) {
     EACH_IMAGE(loaded) {
         const Image *image = loaded->image;
         Method *method = allocate(image->entry_count, sizeof *method);
-        for (const Entry *entry = image->entries; entry < image->entries + image->entry_count; entry++, method++) {
+        for (const Cell *entry = image->entries; entry < image->entries + image->entry_count; entry++, method++) {
             Thing *cls = loaded->things[entry->row], *column = loaded->things[entry->column];
             Thing *value = loaded->things[entry->value];
             if (value != cls) {
