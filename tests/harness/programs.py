@@ -93,7 +93,7 @@ class Program:
             return self.run(*arguments, env=env, **how)
         finished = self.run(*arguments, env={"LARVA_STATS": "1", **(env or {})}, **how)
         figures = dict(re.findall(r"larva gc: (.*): (-?\d+)", finished.stderr.decode(errors="replace")))
-        if figures and finished.returncode == 0:
+        if "live objects" in figures and finished.returncode == 0:
             assert figures["counts held by running code"] == "0", f"{self.path}: {figures}"
             assert figures["live objects"] == "0" or "cycles" in may_leave, f"{self.path}: {figures}"
         return finished

@@ -47,10 +47,10 @@ def test_counts_balance_where_variables_last_to_the_end_of_their_scope(build):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
-@pytest.mark.parametrize("diagnostics", [False, True])
-def test_the_runtime_files_compile_cleanly(target, diagnostics):
+@pytest.mark.parametrize("variant", [{}, {"diagnostics": True}, {"diagnostics": True, "threaded": True}], ids=str)
+def test_the_runtime_files_compile_cleanly(target, variant):
     for memory in ("refcount", "arena", "manual"):
-        runtime = Runtime(target, diagnostics=diagnostics, memory=memory)
+        runtime = Runtime(target, memory=memory, **variant)
         for path in map(runtime.source_of, ("larva_blocks", "larva_gc_object_count")):
             assert compile_c(path, target, (*runtime.flags, "-Wall", "-Wextra", "-Werror"))
 

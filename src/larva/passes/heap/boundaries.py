@@ -75,7 +75,7 @@ def waits(instr: Instr) -> bool:
 def _uses_shared_state(function: Function) -> bool:
     """Code that only computes needs no entry."""
     for instr in function.instrs():
-        if instr.op in (ops.NEW, ops.NEW_UNZEROED, ops.CALL_INDIRECT):
+        if instr.op in (ops.NEW, ops.NEW_UNZEROED, ops.CALL_INDIRECT, ops.ENTER_REGION):
             return True
         if instr.op is ops.CALL and not instr.data.blocks and "pure" not in instr.data.attributes:
             return True

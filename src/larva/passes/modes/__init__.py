@@ -39,7 +39,7 @@ def adapt(tracing: list[Pass], mode: str) -> list[Pass]:
             passes.append((mode, lambda program: _expand(program, lasting)))
         elif name == "static allocations":
             passes.append((name, _unless_observed(apply)))
-        elif name != "boundaries":
+        else:
             passes.append((name, apply))
     return passes
 

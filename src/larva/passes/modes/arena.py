@@ -1,7 +1,6 @@
 """Arenas: allocation moves a cursor, and leaving a region moves it back. The other half is `runtime/modes/regions.c`.
 
-A program that only its entry leads into has one arena, at a fixed address. In any other, each call from C takes one
-from a pool and hands it down as a last argument, so that every thread has regions of its own.
+A threaded image has an arena in each thread's record, and any other has one at a fixed address.
 """
 
 from __future__ import annotations
@@ -18,20 +17,18 @@ from larva.ir import (
     Variable,
     c_signature,
     constant,
-    graph,
     ops,
 )
 from larva.ir.editor import Editor
-from larva.passes.modes.objects import Heap, is_entered_from_c
-from larva.passes.program import is_linkable
+from larva.passes.heap.contexts import current_thread, pass_contexts
+from larva.passes.modes.objects import Heap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from larva.ir import Class, Function, Module
     from larva.passes.program import Program
 
+_ARENA_IN_THREAD = 64
 _LARGEST_INLINE = 1024
 _CURSOR, _LIMIT, _OBJECTS = range(3)  # the words of an arena
 _DESTROY_ALL, _RESCUE = "$region.destroy", "$region.rescue"
@@ -55,7 +52,6 @@ def close_region(module: Module, function: Function, block: Block, leave: Instr,
 
 def expand(program: Program, lasting: list[Function]) -> None:
     """What the `lasting` functions allocate belongs to no region."""
-    has_many = is_entered_from_c(program)
     arena = _Arena(program)
     destroy = arena.add_destroyer("$heap.destroy", Signature((PTR,)))
     for function in program.definitions():
@@ -63,66 +59,68 @@ def expand(program: Program, lasting: list[Function]) -> None:
         for instr in code.visit({ops.ENTER_REGION, ops.LEAVE_REGION, ops.CALL}):
             name = instr.data.name if instr.op is ops.CALL else None
             if name is None:
-                arena.service(code, "region_enter" if instr.op is ops.ENTER_REGION else "region_leave", [arena.address])
+                arena.service(
+                    code, "region_enter" if instr.op is ops.ENTER_REGION else "region_leave", [arena.address(code)]
+                )
             elif name == _RESCUE:
-                copy = arena.service(code, "region_rescue", [arena.address, *instr.args], PTR)
+                copy = arena.service(code, "region_rescue", [arena.address(code), *instr.args], PTR)
                 code.replace(instr, code.emit(ops.BITCAST, REF, [copy]))
             elif name == _DESTROY_ALL:
                 arena.inline(code, "destroy_all", lambda inner: arena.write_destroy_all(inner, destroy), [], None, True)
             else:
                 code.keep(instr)
     for function in filter(lambda each: each.name in program.module.functions, lasting):
-        _surround(
-            function,
-            lambda code: arena.service(code, "lasting_begin", [arena.address]),
-            lambda code, _: arena.service(code, "lasting_end", [arena.address]),
-        )
+        _make_lasting(arena, function)
     arena.expand_objects()
-    if has_many:
-        _pass_arenas(arena)
+    if arena.is_shared:
+        pass_contexts(program.module)
 
 
 class _Arena(Heap):
-    __slots__ = ("_counts_objects", "address")
+    __slots__ = ("_counts_objects",)
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self.address = self.external("arena")
         self._counts_objects = program.settings.diagnostics or "larva_gc_object_count" in self.module.functions
+
+    def address(self, code: Builder) -> Instr:
+        if self.is_shared:
+            return code.offset(code.call(current_thread(self.module)), _ARENA_IN_THREAD)
+        return self.external("arena")
 
     def reserve(self, code: Builder, cls: Class, size: Instr, zeroed: bool) -> Instr:
         if size.op is ops.CONST and size.data <= _LARGEST_INLINE and not zeroed:
             memory = self.inline(code, "bump", self._write_bump, [size], PTR)
         else:
-            memory = self.service(code, "arena_allocate", [self.address, size, constant(BOOL, zeroed)], PTR)
+            memory = self.service(code, "arena_allocate", [self.address(code), size, constant(BOOL, zeroed)], PTR)
         if cls.destructor:
-            self.service(code, "arena_add_mortal", [self.address, memory])
+            self.service(code, "arena_add_mortal", [self.address(code), memory])
         if self._counts_objects:
             place = _OBJECTS * self.pointer_size
-            count = code.load(I64, self.address, place, "arena.objects")
-            code.store(self.address, code.binary(ops.ADD, count, constant(I64, 1)), place, "arena.objects")
+            count = code.load(I64, self.address(code), place, "arena.objects")
+            code.store(self.address(code), code.binary(ops.ADD, count, constant(I64, 1)), place, "arena.objects")
         return memory
 
     def _write_bump(self, code: Builder) -> None:
         (size,) = code.function.parameters
-        start = code.load(PTR, self.address, _CURSOR, "arena.cursor")
-        limit = code.load(PTR, self.address, _LIMIT * self.pointer_size, "arena.limit")
+        start = code.load(PTR, self.address(code), _CURSOR, "arena.cursor")
+        limit = code.load(PTR, self.address(code), _LIMIT * self.pointer_size, "arena.limit")
         end = code.index(start, size, 1)
         memory, bump, refill, done = Variable(PTR), Block(), Block(), Block()
         code.branch(code.compare(ops.ULE, end, limit), bump, refill, expect=True)
         code.enter(bump)
-        code.store(self.address, end, _CURSOR, "arena.cursor")
+        code.store(self.address(code), end, _CURSOR, "arena.cursor")
         code.write(memory, start)
         code.jump(done)
         code.enter(refill)
-        code.write(memory, self.service(code, "arena_allocate", [self.address, size, constant(BOOL, 0)], PTR))
+        code.write(memory, self.service(code, "arena_allocate", [self.address(code), size, constant(BOOL, 0)], PTR))
         code.enter(done)
         code.ret(code.read(memory))
 
     def write_destroy_all(self, code: Builder, destroy: Function) -> None:
         test, body, done = Block(), Block(), Block()
         code.enter(test)
-        mortal = self.service(code, "region_next_mortal", [self.address], PTR)
+        mortal = self.service(code, "region_next_mortal", [self.address(code)], PTR)
         code.branch(code.is_null(mortal), done, body)
         code.enter(body)
         code.call(destroy, mortal)
@@ -130,47 +128,13 @@ class _Arena(Heap):
         code.enter(done)
 
 
-def _surround(function: Function, begin: Callable[[Builder], Instr], end: Callable[[Builder, Instr], object]) -> Instr:
-    """Write code at the start and before each return. Gives what `begin` does, as it is given to `end`."""
+def _make_lasting(arena: _Arena, function: Function) -> None:
     code = Editor(function)
     entry = code.block
     code.location = function.location
     body, entry.instrs = entry.instrs, []
-    begun = begin(code)
+    arena.service(code, "lasting_begin", [arena.address(code)])
     entry.instrs += body
     for instr in code.visit({ops.RETURN}):
-        end(code, begun)
+        arena.service(code, "lasting_end", [arena.address(code)])
         code.keep(instr)
-    return begun
-
-
-def _pass_arenas(arena: _Arena) -> None:
-    def extended(signature: Signature) -> Signature:
-        return Signature((*signature.parameters, PTR), signature.results)
-
-    definitions = arena.program.definitions()
-    doors = {function for function in definitions if function.signature.prototype or is_linkable(function)}
-    for function in definitions:
-        calls = [
-            instr
-            for instr in function.instrs()
-            if (instr.op is ops.CALL and instr.data.blocks and instr.data not in doors)
-            or (instr.op is ops.CALL_INDIRECT and not instr.data.prototype)
-        ]
-        if function not in doors:
-            own = Instr(ops.PARAMETER, PTR, [], len(function.parameters))
-            function.parameters.append(own)
-            function.signature = extended(function.signature)
-        elif calls or any(arena.address in instr.args for instr in function.instrs()):
-            own = _surround(
-                function,
-                lambda code: arena.service(code, "arena_take", [], PTR),
-                lambda code, taken: arena.service(code, "arena_give", [taken]),
-            )
-        else:
-            continue
-        graph.substitute(function, {arena.address: own})
-        for call in calls:
-            call.args = [*call.args, own]
-            if call.op is ops.CALL_INDIRECT:
-                call.data = extended(call.data)

@@ -9,6 +9,7 @@ mixed up with what it does with others.
 from __future__ import annotations
 
 from larva.ir import REF, graph, ops
+from larva.passes.heap.boundaries import callable_from_c
 from larva.passes.modes.overwrites import origin_of
 from larva.passes.program import supertypes
 from larva.passes.reachability import functions_with_known_address
@@ -17,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
-    from larva.ir import Block, Class, Function, Instr, Location
+    from larva.ir import Block, Class, Function, Instr, Location, Module
     from larva.passes.program import Program
 
     Target = tuple["Thing", int | None]
@@ -87,13 +88,25 @@ class Flow:
     """`escapes` has the last step of each route into older memory; `thrown` the things that anything throws."""
 
     __slots__ = (
-        *("_calls", "_contexts", "_grew", "_lasting", "_literals", "_program", "_sources", "_things", "_work"),
+        *(
+            "_callbacks",
+            "_calls",
+            "_contexts",
+            "_grew",
+            "_lasting",
+            "_literals",
+            "_program",
+            "_sources",
+            "_things",
+            "_work",
+        ),
         *("escapes", "root", "thrown"),
     )
 
     def __init__(self, program: Program, function: Function, code: list[Instr], lasting: Set[Function]) -> None:
         self._program = program
         self._lasting = lasting
+        self._callbacks = _callbacks(program.module)
         self._contexts: dict[Function, dict[object, Context]] = {}
         self._things: dict[tuple[Context, Instr], Thing] = {}
         self._calls: dict[tuple[Context, Instr], list[Context]] = {}
@@ -269,6 +282,9 @@ class Flow:
             for arg in call.args:
                 if arg.type is REF:
                     self._escape(context, self.targets(context, arg), call, "handed to code that the check cannot see")
+            if call.op is not ops.CALL or not call.data.name.startswith("larva_"):
+                for callback in self._callbacks:
+                    self._enter(context, call, callback, [_ONLY_OLDER] * len(callback.parameters))
         else:
             self._calls[context, call] = [
                 self._enter(context, call, function, given) for function, given in self._callees(call, arguments)
@@ -316,6 +332,14 @@ class Flow:
 
 def is_library(program: Program, function: Function | None) -> bool:
     return bool(function and function.location and function.location[0] not in program.settings.sources)
+
+
+def _callbacks(module: Module) -> list[Function]:
+    """What C may call on the thread that has called it: all but what only starts a thread."""
+    doors = callable_from_c(module)
+    calls = (instr for each in module.functions.values() for instr in each.instrs() if doors and instr.op is ops.CALL)
+    starts = {call.args[0].data for call in calls if call.data.name == "larva_thread_start"}
+    return [door for door in doors if door not in starts]
 
 
 def _code_of(blocks: Iterable[Block]) -> list[Instr]:

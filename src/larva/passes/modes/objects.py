@@ -22,8 +22,8 @@ from larva.ir import (
     ops,
 )
 from larva.ir.editor import Editor
+from larva.passes.heap import is_threaded
 from larva.passes.heap.layout import GRANULE_SIZE, object_size
-from larva.passes.reachability import functions_with_known_address
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,17 +37,6 @@ _DESTRUCTOR_FIELD = 20  # in a descriptor
 _EXPANDED = frozenset((ops.NEW, ops.NEW_UNZEROED, ops.COPY, ops.CLEAR))
 
 
-def is_entered_from_c(program: Program) -> bool:
-    """Whether there is an export, a callback or a thread, and so more than one way into the program."""
-    taken = set(functions_with_known_address(program))
-    return any(
-        (function.exported or (function.signature.prototype and function in taken))
-        if function.blocks
-        else function.name.startswith("larva_thread")
-        for function in program.module.functions.values()
-    )
-
-
 class Heap:
     """A mode's way of getting memory. With `is_shared` several threads may use it at once."""
 
@@ -57,7 +46,7 @@ class Heap:
         self.program = program
         self.module = program.module
         self.pointer_size = program.settings.target.pointer_size
-        self.is_shared = program.settings.target.os != "wasi" and is_entered_from_c(program)
+        self.is_shared = is_threaded(program.module)
 
     def reserve(self, code: Builder, cls: Class, size: Instr, zeroed: bool) -> Instr:
         """The address at which to make an object."""
@@ -112,7 +101,6 @@ class Heap:
                     code.emit(ops.FILL_BYTES, VOID, [instr.args[0], constant(I8, 0), size])
                 else:
                     code.emit(ops.MOVE_BYTES, VOID, [*instr.args[:2], size])
-        self.module.add_global(Global("larva_blocks_are_shared", Layout(1, 1), bytes([self.is_shared]), constant=True))
 
     def _allocate(self, code: Builder, new: Instr, initialised: int) -> Instr:
         cls = new.data

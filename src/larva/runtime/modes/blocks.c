@@ -14,7 +14,7 @@ struct blocks larva_blocks;
 static struct {
     size_t used, committed;
     int64_t made;
-    bool is_locked;
+    uint32_t lock;
 } space;
 
 // In a diagnostics build a freed block waits here, overwritten, so that a late use of it is seen.
@@ -36,7 +36,7 @@ INLINE void retag(char *block, uint64_t bits) {
 static int32_t (*earlier_exit_work)(int32_t code);
 
 static COLD _Noreturn void out_of_memory(void) {
-    unlock(&space.is_locked);
+    unlock(&space.lock);
     larva_panic("out of memory", NULL);
 }
 
@@ -97,13 +97,13 @@ static NOINLINE void commit(uint64_t size) {
 void *larva_block_take(uint64_t size, bool zeroed) {
     uint64_t rounded = size;
     size_t class = class_for(&rounded);
-    lock(&space.is_locked);
+    lock(&space.lock);
     if (UNLIKELY(class >= CLASS_COUNT)) out_of_memory();
     char *block = larva_blocks.free[class];
     if (block) {
         larva_blocks.free[class] = *(char **)block;
         retag(block, 0);
-        unlock(&space.is_locked);
+        unlock(&space.lock);
         return zeroed ? memset(block, 0, (size_t)size) : block;
     }
     if (UNLIKELY(TAG_SIZE + rounded > space.committed - space.used)) commit(TAG_SIZE + rounded);
@@ -111,7 +111,7 @@ void *larva_block_take(uint64_t size, bool zeroed) {
     if (LARVA_DIAGNOSTICS) ((uint64_t *)block)[-1] = rounded;
     space.used += TAG_SIZE + (size_t)rounded;
     space.made++;
-    unlock(&space.is_locked);
+    unlock(&space.lock);
     return block;
 }
 
@@ -139,10 +139,10 @@ static void add_to_quarantine(char *block, size_t size) {
 }
 
 void larva_block_give(void *block, size_t size) {
-    lock(&space.is_locked);
+    lock(&space.lock);
     if (LARVA_DIAGNOSTICS) add_to_quarantine(block, size);
     else add_to_free_list(block, size);
-    unlock(&space.is_locked);
+    unlock(&space.lock);
 }
 
 #ifdef __wasm__
@@ -168,11 +168,11 @@ void larva_native_free(void *memory) {
 #endif
 
 int64_t larva_blocks_in_use(void) {
-    lock(&space.is_locked);
+    lock(&space.lock);
     int64_t count = space.made - quarantine.count;
     for (size_t class = 0; class < CLASS_COUNT; class++)
         for (char *block = larva_blocks.free[class]; block; block = *(char **)block) count--;
-    unlock(&space.is_locked);
+    unlock(&space.lock);
     return count;
 }
 

@@ -3,7 +3,7 @@
 #ifndef LARVA_BLOCKS_H
 #define LARVA_BLOCKS_H
 
-#include "../system/system.h"
+#include "../heap/threads.h"
 
 enum {
     GRANULE = 8,
@@ -19,8 +19,7 @@ extern struct blocks {
     char *free[CLASS_COUNT];  // the first word of a free block leads to the next
 } larva_blocks;
 
-// Compiled code defines these. The heap is shared if more than one thread may use it.
-extern const bool larva_blocks_are_shared;
+// Compiled code defines this.
 void larva_destroy(void *object);
 
 // The start of a class's descriptor, as passes/heap/layout.py writes it.
@@ -45,7 +44,7 @@ void larva_report_objects(void);
 
 // Null, static objects and those on a stack are not.
 INLINE bool is_in_heap(const void *address) {
-    size_t span = __atomic_load_n(&larva_blocks.span, __ATOMIC_ACQUIRE);
+    size_t span = LARVA_THREADED ? __atomic_load_n(&larva_blocks.span, __ATOMIC_ACQUIRE) : larva_blocks.span;
     return (uintptr_t)address - (uintptr_t)larva_blocks.base < span;
 }
 
@@ -64,7 +63,8 @@ INLINE size_t size_of(const char *object) {
 
 INLINE void each_reference(char *object, void (*visit)(char **field, void *state), void *state) {
     const Class *class = class_of(object);
-    for (uint64_t mask = class->references; mask; mask &= mask - 1) visit((char **)object + __builtin_ctzll(mask), state);
+    for (uint64_t mask = class->references; mask; mask &= mask - 1)
+        visit((char **)object + __builtin_ctzll(mask), state);
     const uint32_t *list = class->offsets;
     if (LIKELY(!list)) return;
     for (uint32_t i = 1; i <= list[0]; i++) visit((char **)(object + list[i]), state);
@@ -79,24 +79,12 @@ enum { DESTROYED = 1, ONE = 2 };
 
 INLINE uint64_t *state_of(char *object) { return (uint64_t *)object - 1; }
 
-INLINE void free_object(char *object, bool shared) {
+INLINE void free_object(char *object) {
     char *block = (char *)state_of(object);
     size_t size = size_of(object) + sizeof(uint64_t);
-    if (LARVA_DIAGNOSTICS || shared || UNLIKELY(size > LARGEST_EXACT)) return larva_block_give(block, size);
+    if (LARVA_DIAGNOSTICS || LARVA_THREADED || UNLIKELY(size > LARGEST_EXACT)) return larva_block_give(block, size);
     *(char **)block = larva_blocks.free[size / GRANULE];
     larva_blocks.free[size / GRANULE] = block;
 }
-
-INLINE void lock(bool *held) {
-#ifdef __wasm__
-    (void)held;
-#else
-    if (!larva_blocks_are_shared) return;
-    for (unsigned tries = 1; __atomic_exchange_n(held, true, __ATOMIC_ACQUIRE); tries++)
-        if (tries % 64 == 0) larva_nap();
-#endif
-}
-
-INLINE void unlock(bool *held) { __atomic_store_n(held, false, __ATOMIC_RELEASE); }
 
 #endif

@@ -8,7 +8,7 @@ enum { DEEPEST_DESTRUCTOR = 32 };
 static struct {
     char *waiting;
     unsigned depth;
-    bool is_locked;
+    uint32_t lock;
 } destructors;
 
 INLINE void push(char **list, char *object) {
@@ -23,41 +23,37 @@ INLINE char *pop(char **list) {
 }
 
 // Gives up one count, and says whether it was the last.
-INLINE bool is_last(char *object, bool shared) {
+INLINE bool is_last(char *object) {
     uint64_t *state = state_of(object);
-    if (shared) return __atomic_fetch_sub(state, ONE, __ATOMIC_ACQ_REL) < 2 * ONE;
+    if (LARVA_THREADED) return __atomic_fetch_sub(state, ONE, __ATOMIC_ACQ_REL) < 2 * ONE;
     if (*state < 2 * ONE) return true;
     *state -= ONE;
     return false;
 }
 
 INLINE void let_go(char **field, void *dead) {
-    if (is_in_heap(*field) && is_last(*field, false)) push(dead, *field);
-}
-
-INLINE void let_go_shared(char **field, void *dead) {
-    if (is_in_heap(*field) && is_last(*field, true)) push(dead, *field);
+    if (is_in_heap(*field) && is_last(*field)) push(dead, *field);
 }
 
 // Gives the list of the dead, which has the object again unless its destructor stored a reference to it.
 static NOINLINE char *destroy(char *object, char *dead) {
-    lock(&destructors.is_locked);
+    lock(&destructors.lock);
     bool must_wait = destructors.depth == DEEPEST_DESTRUCTOR;
     if (must_wait) push(&destructors.waiting, object);
     else destructors.depth++;
-    unlock(&destructors.is_locked);
+    unlock(&destructors.lock);
     if (must_wait) return dead;
     *state_of(object) = ONE | DESTROYED;
     larva_destroy(object);
-    lock(&destructors.is_locked);
+    lock(&destructors.lock);
     destructors.depth--;
     for (char *waiting; (waiting = pop(&destructors.waiting));) push(&dead, waiting);
-    unlock(&destructors.is_locked);
-    if (is_last(object, larva_blocks_are_shared)) push(&dead, object);
+    unlock(&destructors.lock);
+    if (is_last(object)) push(&dead, object);
     return dead;
 }
 
-INLINE void free_all_from(char *object, bool shared) {
+void larva_release_last(char *object) {
     char *dead = NULL;
     do {
         if (is_poisoned(object)) larva_panic("use of a freed object", NULL);
@@ -65,19 +61,17 @@ INLINE void free_all_from(char *object, bool shared) {
             dead = destroy(object, dead);
             continue;
         }
-        each_reference(object, shared ? let_go_shared : let_go, &dead);
-        free_object(object, shared);
+        each_reference(object, let_go, &dead);
+        free_object(object);
     } while ((object = pop(&dead)));
 }
-
-void larva_release_last(char *object) { free_all_from(object, false); }
 
 void larva_retain_shared(char *object) {
     if (is_in_heap(object)) __atomic_fetch_add(state_of(object), ONE, __ATOMIC_RELAXED);
 }
 
 void larva_release_shared(char *object) {
-    if (is_in_heap(object) && is_last(object, true)) free_all_from(object, true);
+    if (is_in_heap(object) && is_last(object)) larva_release_last(object);
 }
 
 // Two threads that store into one field must not both give up what it held.
@@ -88,6 +82,8 @@ void larva_store_shared(char **field, char *object) {
 int64_t larva_gc_object_count(void) { return larva_blocks_in_use(); }
 
 #if LARVA_DIAGNOSTICS
+enum { MOST_NAPS = 1000 };
+
 extern const struct root {
     char *holder;
     size_t offset, count;
@@ -123,7 +119,19 @@ static void each_root(void (*visit)(char **field, void *state), Census *census) 
         for (size_t i = 0; i < root->count; i++) visit((char **)(root->holder + root->offset) + i, census);
 }
 
+// A thread that has been joined may take a moment more to let go of what it holds.
+static bool are_others_running(void) {
+    int naps = 0;
+#if LARVA_THREADED
+    for (Thread *thread = larva_threads; thread; thread = thread->next)
+        while (thread != larva_current_thread() && __atomic_load_n(&thread->entry, __ATOMIC_ACQUIRE) && ++naps < MOST_NAPS)
+            larva_nap();
+#endif
+    return naps >= MOST_NAPS;
+}
+
 void larva_report_objects(void) {
+    if (are_others_running()) return larva_report_figure("objects while threads still run", larva_blocks_in_use());
     Census census = {0};
     larva_each_block(examine, &census);
     each_root(explain, &census);

@@ -6,7 +6,7 @@ void larva_delete(char *object, const char *where) {
     if (*state_of(object) != ONE || is_poisoned(object)) larva_panic("double delete", where);
     *state_of(object) = ONE | DESTROYED;
     if (class_of(object)->destructor) larva_destroy(object);
-    free_object(object, larva_blocks_are_shared);
+    free_object(object);
 }
 
 int64_t larva_gc_object_count(void) { return larva_blocks_in_use(); }

@@ -23,42 +23,16 @@ typedef struct State {
     struct State *outside;  // how things stood when the innermost region began; it lies first in that region
 } State;
 
-// One thread uses it at a time.
 typedef struct Arena {
     State now;
     State aside;  // for what must outlast every region; it changes places with `now` while that is made
     unsigned lasting_depth;
-    struct Arena *next, *next_idle;
 } Arena;
 
+// In a threaded image each thread has one instead, this far into its record.
 Arena larva_arena;
-
-static struct {
-    Arena *idle;
-    bool is_locked;
-} pool = {&larva_arena, false};
-
-// Each call from C takes an arena for as long as it runs.
-Arena *larva_arena_take(void) {
-    lock(&pool.is_locked);
-    Arena *arena = pool.idle;
-    if (arena) {
-        pool.idle = arena->next_idle;
-    } else {
-        arena = larva_block_take(sizeof *arena, true);
-        arena->next = larva_arena.next;
-        larva_arena.next = arena;
-    }
-    unlock(&pool.is_locked);
-    return arena;
-}
-
-void larva_arena_give(Arena *arena) {
-    lock(&pool.is_locked);
-    arena->next_idle = pool.idle;
-    pool.idle = arena;
-    unlock(&pool.is_locked);
-}
+enum { ARENA_IN_THREAD = 64 };
+_Static_assert(sizeof(Thread) <= ARENA_IN_THREAD && ARENA_IN_THREAD + sizeof(Arena) <= THREAD_SIZE, "no room");
 
 static NOINLINE char *allocate_chunk(State *state, uint64_t size, bool zeroed) {
     bool is_alone = size > LARGEST_IN_CHUNK;
@@ -160,11 +134,14 @@ char *larva_region_rescue(Arena *arena, char *error) {
     return error;
 }
 
+INLINE int64_t objects_in(const Arena *arena) { return arena->now.objects + arena->aside.objects; }
+
 int64_t larva_gc_object_count(void) {
-    int64_t count = 0;
-    lock(&pool.is_locked);
-    for (Arena *arena = &larva_arena; arena; arena = arena->next) count += arena->now.objects + arena->aside.objects;
-    unlock(&pool.is_locked);
+    int64_t count = objects_in(&larva_arena);
+#if LARVA_THREADED
+    for (Thread *thread = larva_threads; thread; thread = thread->next)
+        count += objects_in((Arena *)((char *)thread + ARENA_IN_THREAD));
+#endif
     return count;
 }
 
