@@ -119,6 +119,7 @@ def _return(cx: Context, node: tree.Return) -> Stmt:
     value = _returned(cx, node.value)
     if value.type is VOID:
         cx.error(node.value.span, 2009, "this gives no value to return")
+    body.returned.append(value)
     return typed.Return(node.span, value)
 
 

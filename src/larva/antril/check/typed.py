@@ -44,7 +44,7 @@ class Local:
 class Body:
     """A function or lambda. `result` is None while a lambda's is still to be inferred."""
 
-    __slots__ = ("block", "captures", "element", "parameters", "parent", "result", "span", "this", "yields")
+    __slots__ = ("block", "captures", "element", "parameters", "parent", "result", "returned", "span", "this", "yields")
 
     def __init__(self, result: Type | None, span: Span, parent: Body | None = None) -> None:
         self.result = result
@@ -56,6 +56,7 @@ class Body:
         self.captures: dict[Local, None] = {}
         self.element: Type | None = None  # what an iterator yields
         self.yields: list[Yield] = []
+        self.returned: list[Expr] = []  # by its `return` statements
 
 
 # Expressions

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 INTRINSICS: dict[str, Callable[[Emitter, Instance, list[Value]], Value]] = {}
 """What the library's `extern("intrinsic.NAME")` functions do. `intrinsics` fills it."""
 
+_EFFECTLESS = (typed.Variable, typed.Constant)
+
 
 def instance(em: Emitter, node: typed.Expr, span: Span) -> ir.Instr:
     """A reference that is about to be used."""
@@ -92,7 +94,22 @@ def throw_new(em: Emitter, hook: str) -> None:
 
 
 def _arguments(em: Emitter, nodes: list[typed.Expr]) -> Value:
-    return [scalar for node in nodes for scalar in em.value(node)]
+    scalars: Value = []
+    for position, node in enumerate(nodes, 1):
+        if _is_own_large_local(em, node) and all(isinstance(later, _EFFECTLESS) for later in nodes[position:]):
+            scalars.append(em.place(node).address(em))  # a callee only reads it
+        else:
+            scalars += em.value(node)
+    return scalars
+
+
+def _is_own_large_local(em: Emitter, node: typed.Expr) -> bool:
+    """Whether it is a large variable that no callee could change."""
+    if not isinstance(node, typed.Variable) or not em.shapes.of(em.concrete(node.type)).is_large:
+        return False
+    local = node.local
+    is_shared = local.borrow or local.is_captured or local.is_addressed or local is local.body.this
+    return not is_shared and em.frame is None and not any(node in call.arguments for call in local.calls)
 
 
 @computes(typed.Call)

@@ -86,6 +86,7 @@ class Emitter:
         self.closures: dict[typed.Lambda, Closure] = {}
         self.frame: Frame | None = None
         self.made: typed.Local | None = None  # the object that a constructor allocates and returns
+        self.result_local: typed.Local | None = None  # a large value that lives where the caller wants the result
         self.handler: Handler | None = None
         self.guards: list[Guard] = []
         self.exits: dict[typed.Stmt, tuple[int, ir.Block, ir.Block]] = {}  # guards outside, `break`, `continue`

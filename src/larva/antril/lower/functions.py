@@ -44,6 +44,7 @@ def write_function(em: Emitter, instance: Instance, arguments: list[Value] | Non
 def _write_body(em: Emitter, body: typed.Body, arguments: list[Value], first_position: int) -> None:
     for position, (local, value) in enumerate(zip(body.parameters, arguments, strict=True), first_position):
         locals.declare(em, local, value, position)
+    em.result_local = _result_local(em, body)
     em.execute(body.block)
     if not em.b.is_reachable:
         return
@@ -53,6 +54,18 @@ def _write_body(em: Emitter, body: typed.Body, arguments: list[Value], first_pos
     else:  # a `break` can leave a switch that the rules take to end
         em.at(body.span)
         em.b.panic_if(TRUE, "the function ended without a result")
+
+
+def _result_local(em: Emitter, body: typed.Body) -> typed.Local | None:
+    """The large variable that every `return` gives, if it is declared once and nothing else can reach it."""
+    first = body.returned[0] if body.returned else None
+    if not isinstance(first, typed.Variable) or not em.shapes.of(em.concrete(first.type)).is_large:
+        return None
+    local, written = first.local, body.block.statements[-1]
+    outermost = written.statements if isinstance(written, typed.Block) else []
+    is_own = any(isinstance(statement, typed.Declare) and statement.local is local for statement in outermost)
+    is_only = all(isinstance(value, typed.Variable) and value.local is local for value in body.returned)
+    return local if is_own and is_only and not (local.borrow or local.is_captured) else None
 
 
 class Closure:

@@ -40,9 +40,13 @@ def declare(em: Emitter, local: typed.Local, initial: typed.Expr | Value, positi
     if local.borrow:
         em.homes[local] = Home(Memory(type, em.scalar(initial) if isinstance(initial, typed.Expr) else initial[0]))
         return
-    if isinstance(initial, typed.Expr) and not (is_changed and em.shapes.of(type).is_large):
+    if isinstance(initial, typed.Expr) and not (
+        (is_changed or local is em.result_local) and em.shapes.of(type).is_large
+    ):
         initial = em.value(initial)  # otherwise it is built in its home
-    if local.is_captured and is_changed:
+    if local is em.result_local:
+        home = Home(Memory(type, em.function.parameters[-1]))
+    elif local.is_captured and is_changed:
         home = _boxed(em, local, type, in_frame)
     elif em.frame and in_frame:
         home = Home(em.frame.add(em, type))

@@ -188,6 +188,8 @@ def _return(em: Emitter, node: typed.Return) -> None:
         pending = em.scratch(type)
         em.fill(pending, value)
         em.leave(0, node, lambda: em.give(type, pending.load(em)))
+    elif em.result_local:
+        em.b.ret()
     elif em.shapes.of(type).is_large:
         em.fill(Memory(type, em.function.parameters[-1]), value)
         em.b.ret()
