@@ -36,6 +36,8 @@ def jobs():
         for libc, library, diagnostics, threaded in itertools.product((False, True), repeat=4):
             variant = runtime.Runtime(target, libc=libc, library=library, diagnostics=diagnostics, threaded=threaded)
             yield target, variant.flags, tuple(sorted({*variant.roots, *filter(None, map(variant.source_of, WORDS))}))
+        if target.os != "wasi":
+            yield target, runtime.Runtime(target, threaded=True).flags, tuple(map(str, RUNTIME.glob("images/*.c")))
     for path, names in OTHER_FILES.items():
         yield from ((TARGETS[name], ("-ffreestanding",), (str(path),)) for name in names)
 

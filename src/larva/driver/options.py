@@ -32,6 +32,7 @@ _KINDS = {
     ".bc": "llvm",
     **dict.fromkeys((".o", ".obj", ".a", ".lib", ".so", ".dylib", ".dll"), "binary"),
 }
+_TEXT_KINDS = ("antril", "brainfuck", "interface", "ir")
 _BUILD_SETTINGS = ("LARVA_DIAGNOSTICS", "LARVA_MAP", "LARVA_WITH_CRT")
 
 
@@ -57,10 +58,7 @@ class Input:
             return self.data
         try:
             with open(self.path, "rb") as stream:
-                if (
-                    self.kind in ("antril", "brainfuck", "interface", "ir")
-                    and os.fstat(stream.fileno()).st_size > MAX_SOURCE_BYTES
-                ):
+                if self.kind in _TEXT_KINDS and os.fstat(stream.fileno()).st_size > MAX_SOURCE_BYTES:
                     raise LarvaError(f"{self.path} is too large: a source file may hold {MAX_SOURCE_BYTES >> 20} MB")
                 return stream.read()
         except OSError as error:

@@ -120,9 +120,7 @@ def _check_requirements(given: list[tuple[str, Lvo]], digests: dict[str, str]) -
             if name not in digests:
                 raise LarvaError(f"{path} was built with the library {name}: add {name}.lvo to the command")
             if digests[name] not in ("", digest):
-                raise LarvaError(
-                    f"the interface of {name} has changed since {path} was built: build that library again"
-                )
+                raise LarvaError(f"the interface of {name} has changed since {path} was built: build that again")
 
 
 def _without_native_inputs(options: Options) -> Options:

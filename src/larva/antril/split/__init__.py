@@ -99,7 +99,7 @@ class SplitProgram:
         return [(unit.module, unit.finish()) for unit in units]
 
     def _lower_with_generic_calls(self, units: list[ImageUnit]) -> None:
-        """Each image answers everybody's generic virtual calls for its classes, and its own for the given libraries'."""
+        """Each image answers all the generic virtual calls for its own classes and those of the given libraries."""
         calls, receivers = self._read_records()
         answered: dict[ImageUnit, int] = dict.fromkeys(units, -1)
         known = {(receiver, callee.function, callee.arguments) for receiver, callee in calls}
@@ -124,7 +124,7 @@ class SplitProgram:
             assert library.interface
             try:
                 calls += map(records.read_call, library.interface.calls)
-                receivers += map(records.read_type, library.interface.classes)
+                receivers += map(records.read_class, library.interface.classes)
             except (ValueError, TypeError, LookupError, RecursionError):
                 raise LarvaError(f"{library.name}.lvo is damaged: it names a type that it does not declare") from None
         return calls, receivers

@@ -45,6 +45,12 @@ class Records:
             raise ValueError(name)
         return self.read_type(receiver), Instance(function, tuple(map(self.read_type, arguments)))
 
+    def read_class(self, record: Any) -> Type:
+        type = self.read_type(record)
+        if not isinstance(type, Named) or type.is_interface or type.symbol.is_abstract:
+            raise ValueError(type)
+        return type
+
     def write_type(self, type: Type) -> object:
         parts = [self.write_type(part) for part in type.parts]
         if isinstance(type, Named):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from larva.passes import dispatch, reachability
-from larva.passes.images.tables import SharedTables
 from larva.passes.images.linkage import Linkage
+from larva.passes.images.tables import SharedTables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -130,7 +130,8 @@ static size_t unify(void) {
             if (thing->home || node->flags & IMPORTED) continue;
             thing->home = loaded;
             thing->node = node;
-            thing->address = node->flags & RUNTIME_VARIABLE ? larva_bind_import(RUNTIME_FILE, thing->key) : image->slots[i];
+            thing->address = image->slots[i];
+            if (node->flags & RUNTIME_VARIABLE) thing->address = larva_bind_import(RUNTIME_FILE, thing->key);
         }
     }
     larva_native_free(index);
@@ -198,7 +199,10 @@ static void reach(Thing *start) {
 }
 
 static void find_reached(void) {
-    EACH_THING(thing) if (thing->node->flags & ROOT) reach(thing);
+    EACH_IMAGE(loaded) {
+        for (size_t i = 0; i < loaded->image->node_count; i++)
+            if (loaded->image->nodes[i].flags & ROOT) reach(loaded->things[i]);
+    }
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         EACH_THING(selector) {
