@@ -7,7 +7,7 @@ reference. That makes an image threaded; one that C cannot call, and that starts
 from __future__ import annotations
 
 from larva.ir import PTR, Builder, Function, Global, Layout, Signature, c_signature, ops
-from larva.passes.heap.calls import address_taken, direct_callers, with_callers
+from larva.passes.heap.calls import STARTS, address_taken, direct_callers, with_callers
 from larva.passes.heap.layout import ENTRY_SIZE
 
 TYPE_CHECKING = False
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from larva.ir import Instr, Module
     from larva.passes import Settings
 
-_STARTS = ("larva_main", "larva_entry", "larva_entry_f64", "larva_initialize")
 # These wait when a pipe is full, whichever front end declares them.
 _OUTPUT_SERVICES = ("larva_stdout_write", "larva_stdout_write_line", "larva_stdout_put", "larva_stdout_flush")
 
@@ -37,7 +36,7 @@ def guard_boundaries(module: Module, settings: Settings) -> None:
     if not doors and not settings.library and settings.whole_program:
         return
     module.add_function("larva_enter", c_signature((PTR,), PTR))  # a library of a split program may have no door
-    doors += [function for function in defined if function.name in _STARTS]
+    doors += [function for function in defined if function.name in STARTS]
     bodies = {door: _wrap(module, door) for door in doors}
     for function in defined:
         for instr in bodies.get(function, function).instrs():

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
     from larva.ir import Block, Module
 
+STARTS = ("larva_main", "larva_entry", "larva_entry_f64", "larva_initialize")
+"""The functions through which the runtime starts an image."""
+
 
 def direct_callers(module: Module) -> dict[Function, list[Function]]:
     """The caller of each direct call, by its callee."""
@@ -52,6 +55,12 @@ def blocks_run_once(
             callees = (instr.data for instr in block.instrs if instr.op is ops.CALL)
             work += [callee for callee in callees if len(callers[callee]) == 1 and callee not in listed]
     return found
+
+
+def blocks_run_at_start(module: Module, callers: Mapping[Function, list[Function]]) -> set[Block]:
+    """Those that run at most once, in a module that has its entry wrappers."""
+    starts = [each for name in STARTS if (each := module.functions.get(name)) and each not in callers]
+    return blocks_run_once(starts, callers, address_taken(module))
 
 
 def address_taken(module: Module) -> set[Function]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from larva.ir import HEADER_SIZE, I8, I64, REF, VOID, address_of, constant, graph, ops
 from larva.passes.heap.boundaries import callable_from_c, is_threaded
-from larva.passes.heap.calls import address_taken, blocks_run_once, direct_callers
+from larva.passes.heap.calls import blocks_run_at_start, direct_callers
 from larva.passes.heap.fast_paths import FastPaths
-from larva.passes.heap.layout import CARD_SIZE, GRANULE_SIZE, object_size
+from larva.passes.heap.layout import CARD_SIZE, size_of_new
 from larva.passes.heap.safepoints import Safepoints
 
 TYPE_CHECKING = False
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _LARGEST_ZEROED_INLINE = 256
 _MOST_ZERO_STORES = 6
-_STARTS = ("larva_main", "larva_entry", "larva_entry_f64", "larva_initialize")
 
 
 class Plan:
@@ -43,8 +42,7 @@ class Collector:
         c_may_collect = settings.target.os == "wasi" and bool(callable_from_c(module))
         callers = direct_callers(module)
         self.safepoints = Safepoints(module, callers, c_may_collect)
-        starts = [each for name in _STARTS if (each := module.functions.get(name)) and each not in callers]
-        self._once = blocks_run_once(starts, callers, address_taken(module)) if self._optimize else set()
+        self._once = blocks_run_at_start(module, callers) if self._optimize else set()
         self.paths = FastPaths(module, self._pointer_size)
 
     def sink_allocations(self, function: Function) -> None:
@@ -105,12 +103,7 @@ class Collector:
     def allocate(self, code: Editor, new: Instr, initialised: int) -> Instr:
         cls = new.data
         count = new.args[0] if new.args else None
-        if count is None or count.op is ops.CONST:
-            size = constant(I64, object_size(cls, count.data if count else 0))
-        else:
-            size = code.binary(ops.MUL, code.resize(count, I64, signed=False), constant(I64, cls.element.size))
-            size = code.binary(ops.ADD, size, constant(I64, cls.layout.size + GRANULE_SIZE - 1))
-            size = code.binary(ops.AND, size, constant(I64, -GRANULE_SIZE))
+        size = size_of_new(code, new)
         is_small = size.op is ops.CONST and size.data <= _LARGEST_ZEROED_INLINE
         if cls.destructor:
             destroy = address_of(self.paths.destroyer(cls.destructor))

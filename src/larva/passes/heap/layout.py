@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from larva.ir import HEADER_SIZE, Global, Layout
+from larva.ir import HEADER_SIZE, I64, Global, Layout, constant, ops
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from larva.ir import Class, Module
+    from larva.ir import Builder, Class, Instr, Module
 
 DESCRIPTOR_SIZE = 32
 """The bytes at the start of a class's descriptor that belong to the collector."""
@@ -35,6 +35,17 @@ def in_granules(size: int) -> int:
 def object_size(cls: Class, count: int = 0) -> int:
     assert cls.layout is not None
     return in_granules(max(HEADER_SIZE, cls.layout.size) + (cls.element.size * count if cls.element else 0))
+
+
+def size_of_new(code: Builder, new: Instr) -> Instr:
+    """The bytes that an allocation takes, as an i64."""
+    cls = new.data
+    count = new.args[0] if new.args else None
+    if count is None or count.op is ops.CONST:
+        return constant(I64, object_size(cls, count.data if count else 0))
+    size = code.binary(ops.MUL, code.resize(count, I64, signed=False), constant(I64, cls.element.size))
+    size = code.binary(ops.ADD, size, constant(I64, cls.layout.size + GRANULE_SIZE - 1))
+    return code.binary(ops.AND, size, constant(I64, -GRANULE_SIZE))
 
 
 def describe(module: Module, cls: Class, descriptor: Global, pointer_size: int) -> None:

@@ -148,6 +148,7 @@ class _Counting:
             values.append(phi.args.pop(position))
             phi.data = phi.data[:position] + phi.data[position + 1 :]
         is_rare = block.instrs[-1].op is ops.BRANCH and block.instrs[-1].data == (target is block.targets[1])
+        is_rare = is_rare or block in self._counts.once
         first = target
         for value in released:
             if (first, value) not in self._landings:

@@ -23,7 +23,8 @@ from larva.ir import (
 )
 from larva.ir.editor import Editor
 from larva.passes.heap import is_threaded
-from larva.passes.heap.layout import GRANULE_SIZE, object_size
+from larva.passes.heap.calls import blocks_run_at_start, direct_callers
+from larva.passes.heap.layout import size_of_new
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,15 +39,19 @@ _EXPANDED = frozenset((ops.NEW, ops.NEW_UNZEROED, ops.COPY, ops.CLEAR))
 
 
 class Heap:
-    """A mode's way of getting memory. With `is_shared` several threads may use it at once."""
+    """A mode's way of getting memory. With `is_shared` several threads may use it at once.
 
-    __slots__ = ("is_shared", "module", "pointer_size", "program")
+    `once` has the blocks that run at most once.
+    """
+
+    __slots__ = ("is_shared", "module", "once", "pointer_size", "program")
 
     def __init__(self, program: Program) -> None:
         self.program = program
         self.module = program.module
         self.pointer_size = program.settings.target.pointer_size
         self.is_shared = is_threaded(program.module)
+        self.once = blocks_run_at_start(self.module, direct_callers(self.module))
 
     def reserve(self, code: Builder, cls: Class, size: Instr, zeroed: bool) -> Instr:
         """The address at which to make an object."""
@@ -75,7 +80,8 @@ class Heap:
         is_rare: bool = False,
     ) -> Instr:
         """Call a helper that `write` defines at its first use. It will be inlined unless speed cannot matter."""
-        is_rare = is_rare or not self.program.settings.optimization or "cold" in code.function.attributes
+        is_rare = is_rare or not self.program.settings.optimization
+        is_rare = is_rare or code.block in self.once or "cold" in code.function.attributes
         signature = Signature(tuple(arg.type for arg in args), (result,) if result else ())
         helper = self.module.add_function(
             f"$heap.{name}{'_call' * is_rare}", signature, "noinline" if is_rare else "inline"
@@ -105,12 +111,7 @@ class Heap:
     def _allocate(self, code: Builder, new: Instr, initialised: int) -> Instr:
         cls = new.data
         count = new.args[0] if new.args else None
-        if count is None or count.op is ops.CONST:
-            size = constant(I64, object_size(cls, count.data if count else 0))
-        else:
-            size = code.binary(ops.MUL, code.resize(count, I64, signed=False), constant(I64, cls.element.size))
-            size = code.binary(ops.ADD, size, constant(I64, cls.layout.size + GRANULE_SIZE - 1))
-            size = code.binary(ops.AND, size, constant(I64, -GRANULE_SIZE))
+        size = size_of_new(code, new)
         is_small = size.op is ops.CONST and size.data <= _LARGEST_ZEROED_INLINE
         memory = self.reserve(code, cls, size, zeroed=new.op is ops.NEW and not is_small)
         if new.op is ops.NEW and is_small:
