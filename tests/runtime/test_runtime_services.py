@@ -263,7 +263,9 @@ def test_output_is_buffered_except_on_a_terminal_and_before_a_read(build, tmp_pa
 
 @pytest.mark.slow
 @pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
-@pytest.mark.parametrize("variant", [{}, {"libc": True, "diagnostics": True}, {"library": True}, {"threaded": True}], ids=str)
+@pytest.mark.parametrize(
+    "variant", [{}, {"libc": True, "diagnostics": True}, {"library": True}, {"threaded": True}], ids=str
+)
 def test_every_file_compiles_cleanly_and_defines_what_the_table_says(target, variant):
     chosen = runtime.Runtime(target, **variant)
     objects = {

@@ -7,6 +7,7 @@ from larva.antril.check.types import Runaway
 
 # The last three only register the rules for some kinds of node.
 from larva.antril.lower import foreign, functions, intrinsics, operators, startup, statements  # noqa: F401, I001
+from larva.antril.lower.races import drop_checks_unless_threaded
 from larva.antril.lower.shapes import TooLarge
 from larva.antril.lower.unit import CannotLower, Unit
 
@@ -35,6 +36,7 @@ def lower(program: Program, main: FunctionSymbol | None, target: Target, name: s
 
     if not within_limits(program, work):
         return None
+    drop_checks_unless_threaded(unit)
     if unit.has_type_punning:
         forget_aliases(module)
     return module

@@ -6,7 +6,7 @@ from larva import ir
 from larva.antril.check import folding, traits
 from larva.antril.check.hierarchy import Instance
 from larva.antril.check.types import F128, Array, Named, Type
-from larva.antril.lower import arrays, calls, conversions, enums, structural
+from larva.antril.lower import arrays, calls, conversions, enums, races, structural
 from larva.antril.lower.emitter import TRUE, Emitter
 from larva.antril.lower.places import Memory, Value
 from larva.ir import ops
@@ -92,9 +92,10 @@ def _unlikely(em: Emitter, callee: Instance, values: list[Value]) -> Value:
 # Arrays
 
 
-def _element(em: Emitter, callee: Instance, array: Value, index: Value) -> Memory:
+def _element(em: Emitter, callee: Instance, array: Value, index: Value, count: Value | None = None) -> Memory:
     type = callee.parameters[0]
     assert isinstance(type, Array)
+    races.check(em, array[0], index[0], count[0] if count else None)
     return arrays.element_at(em, type, array[0], index[0])
 
 
@@ -105,6 +106,11 @@ def _count(em: Emitter, count: Value) -> ir.Instr:
 @intrinsic("elements")
 def _elements(em: Emitter, callee: Instance, values: list[Value]) -> Value:
     return [em.b.offset(values[0][0], em.shapes.object_of(callee.parameters[0]).end)]
+
+
+@intrinsic("elements_at")
+def _elements_at(em: Emitter, callee: Instance, values: list[Value]) -> Value:
+    return [_element(em, callee, *values).address(em)]
 
 
 @intrinsic("get")
@@ -125,14 +131,14 @@ def _uninitialized(em: Emitter, callee: Instance, values: list[Value]) -> Value:
 
 @intrinsic("move")
 def _move(em: Emitter, callee: Instance, values: list[Value]) -> Value:
-    source, target = _element(em, callee, *values[:2]), _element(em, callee, *values[2:4])
+    source, target = _element(em, callee, values[0], values[1], values[4]), _element(em, callee, *values[2:])
     em.b.copy(target.address(em), source.address(em), em.shapes.of(source.type).layout, _count(em, values[4]))
     return []
 
 
 @intrinsic("clear")
 def _clear(em: Emitter, callee: Instance, values: list[Value]) -> Value:
-    first = _element(em, callee, *values[:2])
+    first = _element(em, callee, *values)
     em.b.clear(first.address(em), em.shapes.of(first.type).layout, _count(em, values[2]))
     return []
 

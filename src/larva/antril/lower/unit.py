@@ -70,6 +70,7 @@ class Unit:
         self.owners: dict[ir.Function | ir.Global, TypeSymbol] = {}  # of what needs its type's statics to be ready
         self.initializers: dict[TypeSymbol, list[ir.Function]] = {}  # a generic type has one for each instance
         self.has_type_punning = False
+        self.race_checks: dict[ir.Block, set[ir.Instr]] = {}
         self.user_call: UserCall | None = None  # the call into the library that led to the present function
         self.write_function = write_function
         self._functions: dict[Hashable, ir.Function] = {}
