@@ -12,7 +12,7 @@ from larva.antril.library_index import LibraryIndex
 from larva.antril.lower import forget_aliases, within_limits
 from larva.antril.split.generic_calls import Records
 from larva.antril.split.interface import Interface, assume_body, without_bodies
-from larva.antril.split.libraries import Homes, Library, library_name
+from larva.antril.split.libraries import Homes, Library, library_key, library_name
 from larva.antril.split.lowering import ImageUnit
 from larva.antril.syntax import parse
 from larva.source import LarvaError, SourceFile
@@ -52,11 +52,10 @@ class SplitProgram:
         self._program = Program(trees, LibraryIndex(cache_folder), report)
         self._files = files
         holders = {file: interface for interface in given for file in interface.files}
-        groups: dict[Interface | tuple[str, ...] | None, list[Symbol]] = {interface: [] for interface in given}
+        groups: dict[object, list[Symbol]] = {interface: [] for interface in given}
         for symbol in self._program.declarations:
-            groups.setdefault(holders.get(symbol.span.file) or (symbol.namespace if splits else None), []).append(
-                symbol
-            )
+            group = holders.get(symbol.span.file) or (library_key(symbol) if splits else None)
+            groups.setdefault(group, []).append(symbol)
         self._given = [Library(interface.name, groups.pop(interface), interface) for interface in given]
         self._executable = Library("", groups.pop(None, []))
         self._made = [Library(library_name(symbols[0]), symbols) for symbols in groups.values()]

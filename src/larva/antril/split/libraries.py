@@ -30,6 +30,11 @@ class Library:
         self.functions = compiled_once(symbols)
 
 
+def library_key(declaration: Symbol) -> object:
+    """What the declarations of one library have in common."""
+    return declaration.namespace
+
+
 def library_name(first: Symbol) -> str:
     """That of the namespace. What stands outside any is called after its file."""
     stem = os.path.splitext(os.path.basename(first.span.file.path))[0]
