@@ -38,7 +38,7 @@ _PORTABLE_FILES = {
     "system/zone.c": "zone_offset",
     "text/any_float.c": "format_any_float parse_any_float",
     "text/compare.c": "common_prefix equal_bytes",
-    "text/count_byte.c": "count_byte",
+    "text/count_byte.c": "count_byte byte_places",
     "text/digits.c": "small_powers digit_count put_digits",
     "text/expand.c": "expand",
     "text/find_byte.c": "find_byte",

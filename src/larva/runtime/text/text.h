@@ -9,6 +9,8 @@
 int32_t larva_find_byte(const uint8_t *bytes, int32_t count, uint32_t sought);
 // How many of the bytes are `sought`.
 int32_t larva_count_byte(const uint8_t *bytes, int32_t count, uint32_t sought);
+// A bit for each `sought` among the first `count` bytes, or the first 64 if there are more.
+uint64_t larva_byte_places(const uint8_t *bytes, int32_t count, uint32_t sought);
 // The index of the first run equal to `sought`, or -1. An empty run is at 0.
 int32_t larva_find_bytes(const uint8_t *bytes, int32_t count, const uint8_t *sought, int32_t sought_count);
 // How many leading bytes are equal.
