@@ -26,6 +26,8 @@ def codes_in(path):
 
 def test_the_table_lists_each_code_once_and_in_order():
     given = {code for path in (ROOT / "src" / "larva" / "antril").rglob("*.py") for code in codes_in(path)}
+    for path in (ROOT / "src" / "larva" / "passes").rglob("*.py"):
+        given.update(map(int, re.findall(rb'"AN(\d{4})"', path.read_bytes())))
     assert sorted(given) == LISTED
 
 
