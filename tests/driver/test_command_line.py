@@ -52,7 +52,6 @@ def test_usage_errors_exit_with_2(cli, words, message):
         ("build absent.ant", "cannot read absent.ant"),
         ("build absent.c", "cannot read absent.c"),
         ("build .", "it is a folder"),
-        ("lib hello.lir -o out", "not built yet"),
         ("build hello.lir --backend x64 --target wasm", "--backend llvm"),
         ("build hello.lir --cpu z80", "z80"),
         ("build hello.lir --cell-bits 16", "Brainfuck"),

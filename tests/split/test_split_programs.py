@@ -98,7 +98,7 @@ def test_two_programs_share_libraries_and_a_rebuild_drops_in(row, tmp_path):
     assert project.run("other").returncode == 3
 
 
-@pytest.mark.parametrize("row", ["macos", "x64-macos"])
+@pytest.mark.parametrize("row", ["macos", pytest.param("x64-macos", marks=pytest.mark.slow)])
 def test_macos_images_find_each_other_beside_the_program(row, tmp_path):
     project = Project(tmp_path, row)
     project.make_libraries()
@@ -203,3 +203,31 @@ def test_a_bad_interface_file_is_refused(project, change, message):
 def test_what_cannot_be_split_says_so(flags, message):
     with pytest.raises(LarvaError, match=message):
         build.main([str(SOURCES / "app.ant"), "--split", *flags.split()])
+
+
+def test_libraries_from_separate_commands_keep_namesakes_and_lines(tmp_path):
+    sources = {
+        "one.ant": """\ufeffinto namespace Base {
+            file class Secret { }
+            public First() : any
+                => new Secret(); // the body is gone from the interface, but not its lines
+            public IsFirst(any thing) : bool => thing is Secret;
+            public Item<T>(T[] items, i32 at) : T => items[at];
+        }
+        Seven() : i32 => 7;""",
+        "two.ant": "into namespace Base { file class Secret { } public Second() : any => new Secret(); }",
+        "upper.ant": "into namespace Upper { public Eight() : i32 => Seven() + 1; }",
+        "app.ant": """import Base;
+        Main() { System.Console.WriteLine($"{IsFirst(First())} {IsFirst(Second())} {Upper.Eight()}");
+            Item(new u8[1], 1); }""",
+    }
+    project = Project(tmp_path, "x64")
+    for name, text in sources.items():
+        (project.folder / name).write_text(text, encoding="utf-8", newline="\r\n")
+    lower = ("lib/Base.lvo", "lib/one.Global.lvo")
+    project.larva("lib", "one.ant", "two.ant", "-o", "lib")
+    project.larva("lib", "upper.ant", *lower, "-o", "more")
+    project.larva("build", "app.ant", "more/Upper.lvo", *lower, "-o", "bin/")
+    finished = project.run()
+    assert finished.stdout == "true false 8\n"
+    assert "one.ant(6," in finished.stderr

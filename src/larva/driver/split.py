@@ -109,7 +109,7 @@ def _check_names(names: list[str], options: Options) -> None:
     for name in names:
         file_name = options.target.library_name(name)
         if file_name.casefold() in taken:
-            raise LarvaError(f"two parts of the program would be called {file_name}: give each namespace only once")
+            raise LarvaError(f"two parts of the program would be {file_name}: give one .lvo file or source for it")
         taken.add(file_name.casefold())
 
 
