@@ -26,6 +26,7 @@ struct memory_status {
 #define KERNEL32 __declspec(dllimport)
 KERNEL32 void *AddVectoredExceptionHandler(uint32_t first, int32_t (*handler)(struct exception_record **));
 KERNEL32 _Noreturn void ExitProcess(uint32_t code);
+KERNEL32 int TerminateProcess(void *process, uint32_t code);
 KERNEL32 void FlushProcessWriteBuffers(void);
 KERNEL32 uint32_t GetActiveProcessorCount(uint16_t group);
 KERNEL32 Wide *GetCommandLineW(void);

@@ -2,6 +2,7 @@
 #include "win32.h"
 
 void *larva_stack_base;
+static bool has_overflowed;
 
 #if LARVA_LIBRARY
 int larva_dll_start(void *module, uint32_t reason, void *process_is_ending) {
@@ -16,7 +17,10 @@ int larva_dll_start(void *module, uint32_t reason, void *process_is_ending) {
 static const uint32_t ACCESS_VIOLATION = 0xC0000005, STACK_OVERFLOW = 0xC00000FD;
 
 static COLD int32_t on_exception(struct exception_record **record) {
-    if ((*record)->code == STACK_OVERFLOW) larva_panic("stack overflow", NULL);
+    if ((*record)->code == STACK_OVERFLOW) {
+        has_overflowed = true;
+        larva_panic("stack overflow", NULL);
+    }
     if ((*record)->code == ACCESS_VIOLATION && is_guarded((*record)->details[1])) larva_panic(larva_guard.reason, NULL);
     return 0;
 }
@@ -41,7 +45,11 @@ int larva_crt_start(void) {
 }
 #endif
 
-void larva_system_exit(int32_t code) { ExitProcess(code); }
+void larva_system_exit(int32_t code) {
+    // ExitProcess calls each DLL, which can take more stack than an overflow has left. -1 is this process.
+    if (has_overflowed) TerminateProcess((void *)-1, code);
+    ExitProcess(code);
+}
 
 int64_t larva_standard_handle(int32_t which) { return (int64_t)GetStdHandle(-10 - which); }
 
