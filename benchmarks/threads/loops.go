@@ -40,9 +40,9 @@ func collatz(batch int64) (steps int64) {
 }
 
 func main() {
-	body, end, workers := collatz, int64(3000), 1
+	body, end, workers := collatz, int64(2000), 1
 	if os.Args[1] == "trees" {
-		body, end = func(int64) int64 { return count(build(12)) }, 20000
+		body, end = func(int64) int64 { return count(build(12)) }, 8000
 	}
 	if os.Args[2] == "parallel" {
 		workers = runtime.NumCPU()

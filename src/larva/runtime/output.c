@@ -45,10 +45,19 @@ static struct {
 } output;
 
 static uint32_t output_lock;
+static int32_t output_holder;
 
-INLINE void lock_output(void) { lock(&output_lock); }
+// A thread whose stack overflows in a write comes back to report that.
+INLINE void lock_output(void) {
+    if (!LARVA_THREADED || __atomic_load_n(&output_holder, __ATOMIC_RELAXED) == larva_thread_id()) return;
+    lock(&output_lock);
+    output_holder = larva_thread_id();
+}
 
-INLINE void unlock_output(void) { unlock(&output_lock); }
+INLINE void unlock_output(void) {
+    if (LARVA_THREADED) output_holder = 0;
+    unlock(&output_lock);
+}
 
 static int32_t write_through(const uint8_t *bytes, int32_t count) {
     return larva_system_write(larva_standard_handle(STANDARD_OUTPUT), bytes, count);
@@ -128,8 +137,17 @@ int32_t (*larva_before_exit)(int32_t code);
 
 void (*larva_on_last_call)(void);
 
+// A second thread that wants to exit must not cut the first one's flushing short.
+INLINE void become_last_thread(void) {
+    static uint32_t last;
+    uint32_t id = larva_thread_id(), first = 0;
+    if (larva_on_last_call) larva_on_last_call();
+    __atomic_compare_exchange_n(&last, &first, id, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    while (first && first != id) larva_thread_wait(&last, first, -1);
+}
+
 COLD void larva_exit(int32_t code) {
-    if (LARVA_THREADED && larva_on_last_call) larva_on_last_call();
+    if (LARVA_THREADED) become_last_thread();
     flush_quietly();
     if (unreported_error) {
         larva_report("larva: cannot write standard output\n");

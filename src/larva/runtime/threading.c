@@ -2,13 +2,13 @@
 #include "system/threads.h"
 
 // All are sequentially consistent. `add` gives the new value, and the exchanges give the old.
-#define ATOMICS(T, bits)                                                                                 \
-    T larva_atomic_load##bits(T *place) { return __atomic_load_n(place, __ATOMIC_SEQ_CST); }             \
-    T larva_atomic_add##bits(T *place, T amount) { return __atomic_add_fetch(place, amount, __ATOMIC_SEQ_CST); } \
+#define ATOMICS(T, bits)                                                                                             \
+    T larva_atomic_load##bits(T *place) { return __atomic_load_n(place, __ATOMIC_SEQ_CST); }                         \
+    T larva_atomic_add##bits(T *place, T amount) { return __atomic_add_fetch(place, amount, __ATOMIC_SEQ_CST); }     \
     T larva_atomic_exchange##bits(T *place, T value) { return __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST); } \
-    T larva_atomic_compare_exchange##bits(T *place, T value, T expected) {                               \
-        __atomic_compare_exchange_n(place, &expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST); \
-        return expected;                                                                                 \
+    T larva_atomic_compare_exchange##bits(T *place, T value, T expected) {                                           \
+        __atomic_compare_exchange_n(place, &expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);             \
+        return expected;                                                                                             \
     }
 
 ATOMICS(int32_t, 32)

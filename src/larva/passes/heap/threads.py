@@ -146,7 +146,7 @@ def _loop_heads(function: Function) -> list[Block]:
         stops = any(instr.op is ops.NEW or instr.op is ops.NEW_UNZEROED or waits(instr) for instr in block.instrs)
         stopping[number] = number if stops else stopping[parents[number]]
     starts = {start for start, _ in edges}
-    heads = {}
+    heads: dict[Block, None] = {}
     for start, end in edges:
         is_innermost = not any(number in starts for number in range(start + 1, end + 1))
         if stopping[end] < start and not (is_innermost and _walks_an_array(order[start : end + 1])):

@@ -226,7 +226,9 @@ INLINE char *allocate(Allocator *own, uint64_t size, bool zeroed, bool has_lock)
 
 static char *allocate_locked(Allocator *own, uint64_t size, bool zeroed) { return allocate(own, size, zeroed, true); }
 
-static NOINLINE void *allocate_zeroed_elsewhere(Allocator *own, uint64_t size) { return allocate(own, size, true, false); }
+static NOINLINE void *allocate_zeroed_elsewhere(Allocator *own, uint64_t size) {
+    return allocate(own, size, true, false);
+}
 
 INLINE void *allocate_zeroed(Allocator *own, uint64_t size) {
     if (UNLIKELY(size > (size_t)(HOLE(own).limit - HOLE(own).cursor))) return allocate_zeroed_elsewhere(own, size);

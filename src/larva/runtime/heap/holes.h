@@ -37,7 +37,8 @@ static size_t occupied_bytes;  // the sum over all pages
 #if LARVA_THREADED
 _Static_assert(sizeof(Allocator) <= THREAD_SIZE, "");
 #define HOLE(allocator) ((allocator)->thread)
-#define EACH_ALLOCATOR(each) for (Allocator *each = (Allocator *)larva_threads; each; each = (Allocator *)each->thread.next)
+#define EACH_ALLOCATOR(each) \
+    for (Allocator *each = (Allocator *)larva_threads; each; each = (Allocator *)each->thread.next)
 INLINE Allocator *own_allocator(void) { return (Allocator *)larva_current_thread(); }
 INLINE void count_young(Allocator *own, size_t size) { own->uncounted_bytes += size; }
 INLINE void stop_world(Allocator *own) { larva_stop_world(&own->thread); }

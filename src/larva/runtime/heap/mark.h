@@ -43,7 +43,9 @@ INLINE Helper *helper_of(const Marker *marker) { return marker->helper; }
 INLINE Helper *helper_of(const Marker *marker) { return (void)marker, NULL; }
 #endif
 
-INLINE char **bottom_of(const Marker *marker) { return helper_of(marker) ? helper_of(marker)->stack : tables.mark_stack; }
+INLINE char **bottom_of(const Marker *marker) {
+    return helper_of(marker) ? helper_of(marker)->stack : tables.mark_stack;
+}
 
 INLINE char **end_of(const Marker *marker) {
     return helper_of(marker) ? helper_of(marker)->stack + HELPER_STACK_SIZE : (char **)space.committed_end;

@@ -128,8 +128,8 @@ void larva_stop_world(Thread *self) {
     if (needs_fence) larva_fence_threads();
     for (Thread *other = larva_threads; other; other = other->next) {
         if (other == self) continue;
-        for (int tries = 0; !(other->stopped_in = __atomic_load_n(&other->waiting, __ATOMIC_SEQ_CST)); tries += tries < 999)
-            (tries < 64 ? relax : tries < 999 ? larva_thread_yield : larva_nap)();
+        for (size_t tries = 0; !(other->stopped_in = __atomic_load_n(&other->waiting, __ATOMIC_SEQ_CST)); tries++)
+            (tries < 64 ? relax : tries < 1000 ? larva_thread_yield : larva_nap)();
     }
 }
 

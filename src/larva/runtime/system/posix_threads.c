@@ -15,7 +15,9 @@ void larva_thread_wait(uint32_t *word, uint32_t expected, int32_t timeout) {
     if (timeout) __ulock_wait(COMPARE_AND_WAIT | NO_ERRNO, word, expected, microseconds);
 }
 
-void larva_thread_wake(uint32_t *word, bool all) { __ulock_wake(COMPARE_AND_WAIT | NO_ERRNO | all * WAKE_ALL, word, 0); }
+void larva_thread_wake(uint32_t *word, bool all) {
+    __ulock_wake(COMPARE_AND_WAIT | NO_ERRNO | all * WAKE_ALL, word, 0);
+}
 
 void larva_thread_yield(void) { sched_yield(); }
 
@@ -30,7 +32,9 @@ void larva_thread_wait(uint32_t *word, uint32_t expected, int32_t timeout) {
     call4(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, expected, timeout < 0 ? 0 : (long)duration);
 }
 
-void larva_thread_wake(uint32_t *word, bool all) { call3(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, all ? INT32_MAX : 1); }
+void larva_thread_wake(uint32_t *word, bool all) {
+    call3(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, all ? INT32_MAX : 1);
+}
 
 void larva_thread_yield(void) { call3(SYS_sched_yield, 0, 0, 0); }
 #endif

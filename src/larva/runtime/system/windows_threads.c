@@ -7,7 +7,8 @@ NTDLL int32_t RtlWaitOnAddress(const void *word, const void *expected, size_t si
 NTDLL void RtlWakeAddressAll(const void *word);
 NTDLL void RtlWakeAddressSingle(const void *word);
 KERNEL32 int CloseHandle(void *handle);
-KERNEL32 void *CreateThread(void *security, size_t stack, void (*work)(void *), void *argument, uint32_t flags, void *id);
+KERNEL32 void *CreateThread(void *security, size_t stack, void (*work)(void *), void *argument, uint32_t flags,
+                            void *id);
 KERNEL32 uint32_t FlsAlloc(void (*release)(void *));
 KERNEL32 int FlsFree(uint32_t key);
 KERNEL32 void *FlsGetValue(uint32_t key);
