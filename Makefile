@@ -15,7 +15,7 @@ run: $(READY)
 test: $(READY)
 	$(BIN)/pytest -n auto -m "not slow" $(PYTEST_FLAGS)
 
-# Every test in every configuration, and the slow ones.
+# Every test on every back end and target, and the slow ones.
 test-all: $(READY)
 	$(BIN)/pytest -n auto --all $(PYTEST_FLAGS)
 

@@ -7,12 +7,13 @@ import sys
 
 import pytest
 from harness import CONFIGURATIONS, build_program
+from harness.configurations import WHOLE_ROWS
 from harness.programs import MISSING_SHARED
 
 
 def pytest_addoption(parser):
     parser.addoption("--config", default="", help=f"configurations, separated by commas: {', '.join(CONFIGURATIONS)}")
-    parser.addoption("--all", action="store_true", help="run every test in every configuration")
+    parser.addoption("--all", action="store_true", help="run every test on every back end and target")
     parser.addoption("--no-skips", action="store_true", help="fail a test that is skipped for anything but ../shared")
 
 
@@ -23,8 +24,11 @@ def pytest_configure(config):
 
     def choose_configurations(test_name, suits=lambda row: True):
         rows = [row for row in CONFIGURATIONS.values() if suits(row)]
-        if names or config.getoption("--all"):
-            return [row for row in rows if not names or row.name in names]
+        if names:
+            return [row for row in rows if row.name in names]
+        if config.getoption("--all"):
+            is_general = any(row.name in WHOLE_ROWS for row in rows)
+            return [row for row in rows if row.is_in_full_suite(test_name) or not is_general]
         return [row for row in rows if row.is_in_quick_suite(test_name)] or rows[:1]
 
     config.choose_configurations = choose_configurations

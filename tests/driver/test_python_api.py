@@ -102,6 +102,8 @@ def test_load_types_the_exports_and_leaves_no_file(here, monkeypatch):
     assert sorted(library) == ["Square", "add_numbers", "churn", "fail", "remember"]
     with pytest.raises(ctypes.ArgumentError):
         library.add_numbers("1", 2)
+    with pytest.raises(TypeError):
+        library.add_numbers(1, 2, 3)
     with pytest.raises(AttributeError, match="add_numbers"):
         library.subtract  # noqa: B018
     assert set(here.rglob("*")) == before

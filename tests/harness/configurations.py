@@ -7,6 +7,13 @@ from larva.targets import TARGETS, host_name
 
 STRESS_ENVIRONMENT = {"LARVA_GC_STRESS": "1", "LARVA_GC_VERIFY": "1"}
 
+# `--all` runs every test in these: each back end and target that runs here, split, and counting references.
+# The other rows get a sample, but for tests that only they suit; `--config` runs any row in full.
+WHOLE_ROWS = {
+    *("O3", "O0", "O3-stress", "O0-stress", "x64", "x64-stress", "x64-windows"),
+    *("arm64", "windows", "wasm", "split", "refcount"),
+}
+
 
 @dataclass(frozen=True)
 class Configuration:
@@ -52,7 +59,13 @@ class Configuration:
         return features | {"split" if "--split" in self.more_flags else "whole"}
 
     def is_in_quick_suite(self, test_name):
-        return self.one_in > 0 and zlib.crc32(f"{test_name} {self.name}".encode()) % self.one_in == 0
+        return self.one_in > 0 and self._draws(test_name, self.one_in)
+
+    def is_in_full_suite(self, test_name):
+        return self.name in WHOLE_ROWS or self.is_in_quick_suite(test_name) or self._draws(test_name, 16)
+
+    def _draws(self, test_name, one_in):
+        return zlib.crc32(f"{test_name} {self.name}".encode()) % one_in == 0
 
 
 CONFIGURATIONS = {

@@ -60,7 +60,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="loads an ELF sh
 def compile_all(folder, triple, *extra):
     flags = ["-O2", "-ffreestanding", "-fno-stack-protector", "-Wall", "-Wextra", "-Werror", "-c", *extra]
     includes = ["-isystem", ZIG.parent / "lib/include", "-I", SOURCES]
-    # f16 and f128 use the 128-bit helpers, and are tested through whole programs in tests/numbers.
+    # f16 and f128 use the 128-bit helpers, and are tested through whole programs in tests/wide_numbers.
     sources = sorted(set(SOURCES.glob("*.c")) - {SOURCES / "any_float.c"})
     subprocess.run([ZIG, "clang", "-target", triple, *flags, *includes, *sources], cwd=folder, check=True)
     return sorted(folder.glob("*.o"))

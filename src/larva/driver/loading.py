@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from larva.driver.options import Input, Options
     from larva.driver.product import Product
 
+_INPUT = 1
 _SIGNED = {"i8": ctypes.c_int8, "i16": ctypes.c_int16, "i32": ctypes.c_int32, "i64": ctypes.c_int64}
 _UNSIGNED = {"i8": ctypes.c_uint8, "i16": ctypes.c_uint16, "i32": ctypes.c_uint32, "i64": ctypes.c_uint64}
 _OTHERS = {
@@ -68,8 +69,8 @@ def load_library(product: Product, options: Options) -> Library:
                 result, *parameters = (_scalar(spelling) for spelling in spelled[name])
             else:
                 continue  # data, or code of unknown type
-            function = exports[name] = library[name]
-            function.restype, function.argtypes = result, parameters
+            # With flags for its parameters, ctypes refuses surplus arguments instead of passing them on.
+            exports[name] = ctypes.CFUNCTYPE(result, *parameters)((name, library), ((_INPUT,),) * len(parameters))
         except _Unsupported as error:
             exports[name] = _refusal(f"`{name}` cannot be called from Python: ctypes cannot pass {error}")
     return Library(exports)

@@ -24,6 +24,7 @@ _LIBRARY_ONLY = (
     "Lasting",
     "NativeOnly",
 )
+_CALLED_UNASKED = ("memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen")  # by any compiled code
 _PACKS = (0, 1, 2, 4, 8, 16)
 
 
@@ -162,7 +163,7 @@ def _check_export(symbol: Symbol, attribute: tree.Attribute) -> None:
         error(symbol.span, 1055, f"the export `{symbol.name}` must be static, not generic, and have a body")
     elif (name := export_name(symbol)) is None:
         error(attribute.span, 1055, "an export's name must be one string literal that is not empty")
-    elif name.startswith(("larva_", "larva.", "llvm.")):
+    elif name.startswith(("larva_", "larva.", "llvm.")) or name in _CALLED_UNASKED:
         error(attribute.span, 1055, f"the name `{name}` is reserved for the toolchain")
     elif symbol.program.exports.setdefault(name, symbol) is not symbol:
         error(attribute.span, 1055, f"`{name}` is exported twice", 'give one another name: `[Export("name")]`')

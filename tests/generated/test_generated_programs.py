@@ -1,14 +1,14 @@
 """Generated programs must print what their Python twins compute.
 
-For a longer hunt, give a range of seeds: LARVA_SEEDS=0:10000 pytest tests/random_programs --all
+For a longer hunt, give a range of seeds: LARVA_SEEDS=0:10000 pytest tests/generated --all
 """
 
 import os
 
 import pytest
 
+from generated.programs import batch
 from larva.source import SourceFile
-from random_programs.programs import batch
 
 FIRST, END = map(int, os.environ.get("LARVA_SEEDS", "0:40").split(":"))
 BATCH = 20
