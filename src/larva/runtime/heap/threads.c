@@ -19,6 +19,8 @@ static uint32_t sleepers;
 // What a thread waits in while none of the image's frames is on its stack.
 static Suspension outside;
 
+enum { SPINS = 1000 };  // some tens of microseconds
+
 #ifdef __x86_64__
 enum { IS_X64 = true };
 #else
@@ -61,9 +63,10 @@ Thread *larva_current_thread(void) { return larva_local(LOCAL_THREAD); }
 
 static bool is_stopping(void) { return __atomic_load_n(&larva_world.is_stopping, __ATOMIC_SEQ_CST); }
 
-// Most stops are over sooner than a sleeping thread could be woken.
+// Most stops are over sooner than a sleeping thread could be woken. Yielding instead would, on a busy machine, give
+// away a whole time slice at each stop.
 static void wait_for_restart(void) {
-    for (int spins = 0; spins < 20 && is_stopping(); spins++) larva_thread_yield();
+    for (int spins = 0; spins < SPINS && is_stopping(); spins++) relax();
     while (is_stopping()) {
         __atomic_store_n(&sleepers, true, __ATOMIC_SEQ_CST);
         larva_thread_wait(&larva_world.is_stopping, true, -1);
@@ -129,7 +132,7 @@ void larva_stop_world(Thread *self) {
     for (Thread *other = larva_threads; other; other = other->next) {
         if (other == self) continue;
         for (size_t tries = 0; !(other->stopped_in = __atomic_load_n(&other->waiting, __ATOMIC_SEQ_CST)); tries++)
-            (tries < 64 ? relax : tries < 1000 ? larva_thread_yield : larva_nap)();
+            (tries < SPINS ? relax : larva_nap)();
     }
 }
 
