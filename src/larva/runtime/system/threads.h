@@ -4,6 +4,10 @@
 
 #include "system.h"
 
+#ifndef LARVA_THREADED
+#define LARVA_THREADED 0
+#endif
+
 // Sleeps if `*word` is `expected`, until a wake or the timeout. May also return for no reason.
 void larva_thread_wait(uint32_t *word, uint32_t expected, int32_t timeout);
 void larva_thread_wake(uint32_t *word, bool all);
