@@ -36,6 +36,9 @@ def jobs():
         for libc, library, diagnostics, threaded in itertools.product((False, True), repeat=4):
             variant = runtime.Runtime(target, libc=libc, library=library, diagnostics=diagnostics, threaded=threaded)
             yield target, variant.flags, tuple(sorted({*variant.roots, *filter(None, map(variant.source_of, WORDS))}))
+        for diagnostics, threaded in itertools.product((False, True), repeat=2):
+            flags = runtime.Runtime(target, diagnostics=diagnostics, threaded=threaded).flags
+            yield target, flags, tuple(map(str, RUNTIME.glob("modes/*.c")))
         if target.os != "wasi":
             yield target, runtime.Runtime(target, threaded=True).flags, tuple(map(str, RUNTIME.glob("images/*.c")))
     for path, names in OTHER_FILES.items():

@@ -3,14 +3,11 @@
 import re
 
 import pytest
+from generated.programs import batch
 from harness import ROOT, need_shared
 from harness.expectations import read_run
-from random_programs.programs import batch
 
-from larva.runtime import Runtime
 from larva.source import LarvaError, SourceFile, render_all
-from larva.targets import TARGETS
-from larva.toolchain import compile_c
 
 RUN = ROOT / "tests" / "run"
 LIBRARY_TESTS = ("hash_tables", "lists", "queues", "sorted_collections", "sorting", "strings", "number_formats")
@@ -43,16 +40,6 @@ def test_counts_balance_where_variables_last_to_the_end_of_their_scope(build):
     wrapped = with_main(source, "new Mortal(); Inner();", "class Mortal { public: destroy() { } }")
     finished = build(wrapped, "refcount").run_counted(may_leave={"cycles"})
     assert (finished.returncode, finished.stdout.decode()) == (0, expected)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
-@pytest.mark.parametrize("variant", [{}, {"diagnostics": True}, {"diagnostics": True, "threaded": True}], ids=str)
-def test_the_runtime_files_compile_cleanly(target, variant):
-    for memory in ("refcount", "arena", "manual"):
-        runtime = Runtime(target, memory=memory, **variant)
-        for path in map(runtime.source_of, ("larva_blocks", "larva_gc_object_count")):
-            assert compile_c(path, target, (*runtime.flags, "-Wall", "-Wextra", "-Werror"))
 
 
 ESCAPING = """\

@@ -124,8 +124,8 @@ static bool are_others_running(void) {
     int naps = 0;
 #if LARVA_THREADED
     for (Thread *thread = larva_threads; thread; thread = thread->next)
-        while (thread != larva_current_thread() && __atomic_load_n(&thread->entry, __ATOMIC_ACQUIRE) && ++naps < MOST_NAPS)
-            larva_nap();
+        for (; thread != larva_current_thread() && naps < MOST_NAPS; naps++, larva_nap())
+            if (!__atomic_load_n(&thread->entry, __ATOMIC_ACQUIRE)) break;
 #endif
     return naps >= MOST_NAPS;
 }
