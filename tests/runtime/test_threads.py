@@ -155,7 +155,7 @@ def test_eight_threads_share_a_graph_under_stress(build):
 
 SANITIZED = [
     path
-    for folder in ("gc", "threads", "library")
+    for folder in ("gc", "threads", "library", "system")
     for path in sorted((RUN / folder).glob("*.ant"))
     if read_run(path).needs <= {"native", "posix", "threads", "tracing", "64-bit", "linux"}
 ]
