@@ -5,7 +5,6 @@ import math
 import random
 from fractions import Fraction
 
-import pytest
 from exact_arithmetic import FLOAT_RULES, INTEGER_RULES, decode, encode, result_of
 
 from larva.ir import (

@@ -194,7 +194,7 @@ def test_odd_names_are_never_flags_or_commands(cli, here, target):
 
 
 def test_an_internal_error_says_so_and_names_the_pass_and_function(cli, monkeypatch):
-    def broken(module, settings, timed):
+    def broken(module, settings, timed, until=None):
         with timed("folding"):
             for function in module.functions.values():
                 assert not function.blocks, "too many blocks"

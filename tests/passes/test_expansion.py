@@ -4,6 +4,7 @@ import pytest
 
 from larva import passes
 from larva.ir import I32, REF, ops
+from larva.ir.image import Image
 from larva.passes import checks, heap
 from passes.optimising import expand, optimise, parse
 
@@ -49,7 +50,7 @@ def test_only_called_methods_of_instantiated_classes_are_kept():
 
 
 def test_nothing_is_assumed_about_a_part_of_a_program():
-    module = optimise(parse(ANIMALS), optimization=3, whole_program=False)
+    module = optimise(parse(ANIMALS), optimization=3, image=Image("part"))
     assert {"nap", "bark"} <= module.functions.keys()
     assert ops.CALL_METHOD in ops_in(module.functions["speak"])
 

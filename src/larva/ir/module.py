@@ -20,8 +20,8 @@ Location = tuple[str, int, int]
 
 Alias = str | None
 """What a load or store may overlap. None: anything. "": any access of the same scalar type. Any other name: accesses
-of the same scalar type that have this name or "". The passes use "atomic" for an aligned word that threads share: such a
-load acquires, and such a store releases."""
+of the same scalar type that have this name or "". The passes use "atomic" for an aligned word that threads share:
+such a load acquires, and such a store releases."""
 
 
 class Instr:
