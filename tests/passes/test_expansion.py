@@ -50,7 +50,9 @@ def test_only_called_methods_of_instantiated_classes_are_kept():
 
 
 def test_nothing_is_assumed_about_a_part_of_a_program():
-    module = optimise(parse(ANIMALS), optimization=3, image=Image("part"))
+    module, image = parse(ANIMALS), Image("part")
+    image.keys = {each: each.name for each in (module.functions["speak"], *module.classes.values())}
+    module = optimise(module, optimization=3, image=image)
     assert {"nap", "bark"} <= module.functions.keys()
     assert ops.CALL_METHOD in ops_in(module.functions["speak"])
 
