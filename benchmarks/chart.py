@@ -17,7 +17,7 @@ def relative_times(results):
     """`results` has, for each program, each contender's measurement; the first contender is the unit."""
     names = list(next(iter(results.values())))
     group, rows = len(names) * BAR + GAP, -(-len(results) // COLUMNS)
-    shapes = [text(12, 22, f"Run time as a multiple of {names[0]}'s (shorter is faster)", 15)]
+    shapes = [text(12, 22, f"Run time as a multiple of {names[0]}'s (shorter is faster; bars stop at {LONGEST})", 15)]
     for index, (name, colour) in enumerate(zip(names, COLOURS, strict=False)):
         shapes += [bar(12 + 80 * index, 34, 14, colour), text(30 + 80 * index, 42, name)]
     for position, (program, measured) in enumerate(results.items()):
