@@ -48,12 +48,18 @@ def signature(decl):
     return f"{words}{decl.type.span.text} {decl.name}" if isinstance(decl, tree.FieldDecl) else decl.name
 
 
-def heading(decl):
+def public_bases(decl, hidden):
+    """An internal base is shown as the bases that it has itself."""
+    for base in getattr(decl, "bases", ()):
+        yield from public_bases(hidden[base.span.text], hidden) if base.span.text in hidden else [base]
+
+
+def heading(decl, hidden):
     if isinstance(decl, tree.ExtensionDecl):
         return f"ext{generics(decl)}({decl.receiver.span.text})"
     words = [word for word in decl.modifiers if word in ("static", "base", "final", "record", "bitflag")]
     kind = decl.kind if isinstance(decl, tree.TypeDecl) else "enum"
-    return " ".join([*words, kind, decl.name]) + generics(decl) + listed(getattr(decl, "bases", ()), " : ")
+    return " ".join([*words, kind, decl.name]) + generics(decl) + listed([*public_bases(decl, hidden)], " : ")
 
 
 def is_public(member, owner):
@@ -62,7 +68,7 @@ def is_public(member, owner):
     return member.access == "public" or (is_open and member.access is None)
 
 
-def section(decl):
+def section(decl, hidden):
     rows = []  # the signatures that share a comment, and that comment
     for member in decl.members:
         if is_public(member, decl):
@@ -73,7 +79,7 @@ def section(decl):
                 rows.append(([spelled], comment))
     table = [" | ".join(cell.replace("|", "\\|") for cell in ("<br>".join(names), comment)) for names, comment in rows]
     lines = [f"### {decl.name if not isinstance(decl, tree.ExtensionDecl) else 'Extensions'}", ""]
-    lines += [f"`{heading(decl)}`. {comment_above(decl)}".strip(), ""]
+    lines += [f"`{heading(decl, hidden)}`. {comment_above(decl)}".strip(), ""]
     return lines + (["| Member | |", "|---|---|", *(f"| {row} |" for row in table), ""] if table else [])
 
 
@@ -81,12 +87,13 @@ def page():
     paths = sorted((ROOT / "src/larva/antril/library").rglob("*.ant"))
     decls = [decl for path in paths for decl in parse(SourceFile.read(str(path)), Report()).declarations]
     public = sorted((decl for decl in decls if decl.access == "public"), key=lambda decl: (decl.namespace, decl.name))
+    hidden = {decl.name: decl for decl in decls if isinstance(decl, tree.TypeDecl) and decl.access != "public"}
     lines, namespace = [INTRODUCTION], None
     for decl in public:
         if decl.namespace != namespace:
             namespace = decl.namespace
             lines += [f"## {'.'.join(namespace)}", ""]
-        lines += section(decl)
+        lines += section(decl, hidden)
     return "\n".join(lines)
 
 

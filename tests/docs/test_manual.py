@@ -49,6 +49,10 @@ def test_the_library_reference_is_current():
     assert generator["PAGE"].read_text() == generator["page"](), "run tools/generate_library_reference.py"
 
 
+def test_the_library_reference_skips_internal_bases():
+    assert "`final class NetworkStream : HandleStream`" in (ROOT / "docs" / "library.md").read_text()
+
+
 def test_the_editor_grammar_knows_every_reserved_word():
     grammar = json.loads((ROOT / "editors" / "antril.tmLanguage.json").read_text())
     rules = [rule for rule in grammar["repository"]["code"]["patterns"] if "match" in rule]
