@@ -231,3 +231,11 @@ def test_libraries_from_separate_commands_keep_namesakes_and_lines(tmp_path):
     finished = project.run()
     assert finished.stdout == "true false 8\n"
     assert "one.ant(6," in finished.stderr
+
+
+def test_each_new_image_gets_a_map(project, monkeypatch):
+    monkeypatch.setenv("LARVA_MAP", "1")
+    project.make_libraries()
+    project.make_program()
+    assert "Version" in (project.folder / "lib/libShapes.so.map").read_text()
+    assert "Main" in (project.folder / "bin/app.map").read_text()

@@ -50,8 +50,13 @@ def link_image(
         if options.dll and os.path.exists(scratch.path(IMPORT_LIBRARY_NAME)):
             files[stem + ".lib"] = scratch.read(IMPORT_LIBRARY_NAME)
         if options.wants_map:
-            files[stem + ".map"] = scratch.read(MAP_NAME).replace(os.fsencode(scratch.folder + os.sep), b"")
+            files[stem + ".map"] = read_map(scratch)
     return files
+
+
+def read_map(scratch: Scratch) -> bytes:
+    """The linker's map, without the temporary folder's name."""
+    return scratch.read(MAP_NAME).replace(os.fsencode(scratch.folder + os.sep), b"")
 
 
 def run_path(folder: str, options: Options) -> str:

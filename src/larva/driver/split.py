@@ -70,7 +70,7 @@ def build_images(options: Options, timed: Timings) -> Product:
         objects = _compile(module, image, inputs, options, timed)
         exports = [function.name for function in module.functions.values() if function.exported]
         with timed("link"):
-            product.files[file_name] = linker.link(file_name, objects, exports if image.name else None, inputs)
+            product.files |= linker.link(file_name, objects, exports if image.name else None, inputs)
     for interface in program.new_interfaces:
         requires = {name: digest for name, digest in digests.items() if name != interface.name}
         product.files[interface.name + ".lvo"] = Lvo(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from larva import runtime as runtime_package
-from larva.driver.linking import Chooser, run_path
+from larva.driver.linking import Chooser, read_map, run_path
 from larva.runtime import Runtime
 from larva.toolchain import cache, zig
 from larva.toolchain.clang import c_recipe
@@ -51,13 +51,15 @@ class ImageLinker:
             self._options.toolchain,
             cache.file_stamp(__file__),
         )
-        data = cache.remember(key, lambda: self._run(link, objects, self._plain, None))
+        data = cache.remember(key, lambda: self._run(link, objects, self._plain, None)[link.file_name])
         return Object(link.file_name, data, link.exports)
 
-    def link(self, file_name: str, objects: list[Object], exports: list[str] | None, native: NativeInputs) -> bytes:
-        """Without `exports` it is the executable."""
+    def link(
+        self, file_name: str, objects: list[Object], exports: list[str] | None, native: NativeInputs
+    ) -> dict[str, bytes]:
+        """The image and any map of it, by name. Without `exports` it is the executable."""
         options, target = self._options, self._options.target
-        link = Link(target, file_name, exports is not None, options.debug, False)
+        link = Link(target, file_name, exports is not None, options.debug, options.wants_map)
         link.exports = exports or []
         link.run_paths = ["@loader_path" if target.os == "macos" else "$ORIGIN"]
         link.run_paths += [run_path(folder, options) for folder in native.run_folders]
@@ -67,14 +69,18 @@ class ImageLinker:
             link.entry = "larva_start" if target.os == "windows" else None
         return self._run(link, objects, native, self.runtime_library)
 
-    def _run(self, link: Link, objects: list[Object], native: NativeInputs, runtime: Object | None) -> bytes:
+    def _run(self, link: Link, objects: list[Object], native: NativeInputs, runtime: Object | None) -> dict[str, bytes]:
         with Scratch() as scratch:
             shared = list(native.shared)
             if runtime:
                 shared.insert(0, Object(scratch.write(runtime.name, runtime.data), b"", runtime.defined))
             _ImageChooser(link, objects, native, self._options).choose_beside(shared)
             native.toolchain.link(link, scratch)
-            return read_file(link.output_path(scratch))
+            files = {link.file_name: read_file(link.output_path(scratch))}
+            if link.wants_map:  # a library's keeps the extension, since `app.exe` may have an `App.dll`
+                stem = link.file_name if link.is_library else os.path.splitext(link.file_name)[0]
+                files[stem + ".map"] = read_map(scratch)
+            return files
 
 
 class _ImageChooser(Chooser):
