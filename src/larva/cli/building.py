@@ -42,7 +42,7 @@ OPTIONS = (
 )
 _BRAINFUCK_NUMBERS = (
     ("--cell-bits", "cell_bits", 8, 32),
-    ("--tape", "tape", 1, 1 << 40),
+    ("--tape", "tape", 1, 1 << 28),
     ("--exit-op", "exit_code", 0, 255),
 )
 

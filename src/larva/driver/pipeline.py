@@ -203,6 +203,10 @@ def back_end(options: Options) -> tuple[ModuleType, backend.Settings]:
     if options.backend == "x64":
         from larva.backend import x64
 
+        if options.cpu not in ("generic", "native"):  # it changes nothing here, but a wrong name is wrong everywhere
+            from larva.backend.llvm.processors import choose_processor
+
+            choose_processor(options.target, options.cpu)
         return x64, settings
     from larva.backend import llvm
 
