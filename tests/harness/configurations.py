@@ -54,6 +54,7 @@ class Configuration:
         features |= {"stress" if self.stress else "unstressed", "optimized" if self.level else "unoptimized"}
         features |= set() if system == "wasi" else {"native", "threads", "64-bit"}
         features |= {"posix"} if system in ("linux", "macos") else set()
+        features |= {"automatic"} if self.memory in ("tracing", "refcount") else set()
         features |= {"diagnostics"} if self.diagnostics or self.stress else set()
         features |= {"host"} if self.target_name == host_name() else set()
         return features | {"split" if "--split" in self.more_flags else "whole"}
