@@ -89,7 +89,8 @@ class Function:
 
     The first block is the entry, and nothing jumps to it. `attributes` may hold "inline", "noinline", "cold",
     "noreturn", "pure" (a declaration that reads and writes no memory), "readonly" (one that writes none), "blocking"
-    (one that may wait for long), "lasting" (what it allocates belongs to no region) and "scalar" (never vectorised).
+    (one that may wait for long), "lasting" (what it allocates belongs to no region), "late" (a destructor that waits
+    for the others that are due with it) and "scalar" (never vectorised).
     """
 
     __slots__ = (

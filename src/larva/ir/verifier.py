@@ -31,7 +31,9 @@ from larva.ir.types import (
 from larva.source import LarvaError
 from larva.targets import TARGETS
 
-ATTRIBUTES = frozenset(("blocking", "cold", "inline", "lasting", "noinline", "noreturn", "pure", "readonly", "scalar"))
+ATTRIBUTES = frozenset(
+    ("blocking", "cold", "inline", "lasting", "late", "noinline", "noreturn", "pure", "readonly", "scalar")
+)
 _ENCODINGS = ("signed", "unsigned", "bool", "float", "address", "text")
 _MAX_SIZE = (1 << 31) - 1
 _MAX_GLOBAL_SIZE = 1 << 30

@@ -119,6 +119,7 @@ class _Analysis:
                 wrapper = program.module.add_function(program.fresh_name(f"{cls.name}.$destroy"), Signature((REF,)))
                 builder = Builder(wrapper)
                 builder.call(destructor, *wrapper.parameters)
+                wrapper.attributes |= destructor.attributes & {"late"}
                 builder.ret()
                 builder.finish()
                 self._callees[wrapper] = {destructor}

@@ -22,6 +22,7 @@ _LIBRARY_ONLY = (
     "NoReturn",
     "Blocking",
     "Lasting",
+    "Late",
     "NativeOnly",
 )
 _CALLED_UNASKED = ("memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen")  # by any compiled code

@@ -38,6 +38,7 @@ ATTRIBUTES = {
     "NoReturn": "noreturn",
     "Blocking": "blocking",
     "Lasting": "lasting",
+    "Late": "late",
 }
 
 

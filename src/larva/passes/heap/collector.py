@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from larva.ir import HEADER_SIZE, I8, I64, REF, VOID, address_of, constant, graph, ops
+from larva.ir import BOOL, HEADER_SIZE, I8, I64, REF, VOID, address_of, constant, graph, ops
 from larva.passes.heap.boundaries import callable_from_c, is_threaded
 from larva.passes.heap.calls import blocks_run_at_start, direct_callers
 from larva.passes.heap.fast_paths import FastPaths
@@ -107,7 +107,8 @@ class Collector:
         is_small = size.op is ops.CONST and size.data <= _LARGEST_ZEROED_INLINE
         if cls.destructor:
             destroy = address_of(self.paths.destroyer(cls.destructor))
-            memory = code.call(self.paths.allocate_destructible(), size, destroy)
+            is_late = constant(BOOL, "late" in cls.destructor.attributes)
+            memory = code.call(self.paths.allocate_destructible(), size, destroy, is_late)
         elif new.op is ops.NEW and not is_small:
             memory = self.paths.ask_runtime(code, "larva_allocate_zeroed", size)
         else:

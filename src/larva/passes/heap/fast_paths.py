@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from larva.ir import (
+    BOOL,
     I8,
     I32,
     I64,
@@ -81,7 +82,7 @@ class FastPaths:
         return code.call(self._module.add_function(service + "_on", c_signature((I64, PTR), PTR)), size, thread)
 
     def allocate_destructible(self) -> Function:
-        return self._module.add_function("larva_allocate_destructible", c_signature((I64, PTR), PTR))
+        return self._module.add_function("larva_allocate_destructible", c_signature((I64, PTR, BOOL), PTR))
 
     def destroyer(self, destructor: Function) -> Function:
         """The destructor as a function that the collector's C can call."""

@@ -94,7 +94,8 @@ class _Arena(Heap):
         else:
             memory = self.service(code, "arena_allocate", [self.address(code), size, constant(BOOL, zeroed)], PTR)
         if cls.destructor:
-            self.service(code, "arena_add_mortal", [self.address(code), memory])
+            is_late = constant(BOOL, "late" in cls.destructor.attributes)
+            self.service(code, "arena_add_mortal", [self.address(code), memory, is_late])
         if self._counts_objects:
             place = _OBJECTS * self.pointer_size
             count = code.load(I64, self.address(code), place, "arena.objects")

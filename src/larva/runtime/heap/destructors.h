@@ -1,10 +1,11 @@
 // Objects whose class has a destructor. A collection that finds one dead keeps it, and what it points to, for one more
-// round; its destructor runs as soon as that collection is over.
+// round; its destructor runs as soon as that collection is over. Late ones, such as that which closes a file, wait for
+// the others, which may still use their objects.
 
 typedef struct {
     char *object;
     void (*destroy)(void *object);
-    bool is_due;
+    bool is_due, is_late;
 } Mortal;
 
 // The list is itself an object, but one that the collector does not look into.
@@ -14,10 +15,11 @@ typedef struct {
     Mortal entries[];
 } MortalList;
 
-// The entries come in three runs: old, due and young.
+// The entries come in three runs: old, due and young. The due ones are taken from their run's end.
 static struct {
     MortalList *list;
     size_t old_end, due_end, count;
+    size_t running;  // destructors that are under way and not late
     // Set by the first registration, so that other programs link none of this.
     void (*find_due)(Marker *marker, bool major);
     void (*destroy_due)(Allocator *own);
@@ -32,6 +34,12 @@ static void find_due(Marker *marker, bool major) {
         if (entries[i].is_due) continue;
         entries[i] = entries[alive];
         entries[alive++] = entry;
+    }
+    for (size_t i = alive, late_end = alive; i < mortals.count; i++) {
+        Mortal entry = entries[i];
+        if (!entry.is_late) continue;
+        entries[i] = entries[late_end];
+        entries[late_end++] = entry;
     }
     mortals.old_end = alive;
     mortals.due_end = mortals.count;
@@ -49,12 +57,15 @@ static void destroy_due(Allocator *own) {
     if (own->is_destroying) return;
     own->is_destroying = true;
     while (mortals.due_end > mortals.old_end) {
-        Mortal *entries = mortals.list->entries, due = entries[--mortals.due_end];
-        entries[mortals.due_end] = entries[--mortals.count];
+        Mortal *entries = mortals.list->entries, due = entries[mortals.due_end - 1];
+        if (due.is_late && mortals.running) break;  // the thread that finishes last goes on from here
+        entries[--mortals.due_end] = entries[--mortals.count];
+        mortals.running += !due.is_late;
         unlock_heap();
         due.destroy(due.object);
         own->small.cursor = HOLE(own).cursor;
         lock_heap(own);
+        mortals.running -= !due.is_late;
     }
     own->is_destroying = false;
     leave_pages(own);
@@ -80,7 +91,7 @@ static void grow_mortal_list(Allocator *own) {
     mortals.destroy_due = destroy_due;
 }
 
-void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object)) {
+void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object), bool is_late) {
     Allocator *own = own_allocator();
     own->small.cursor = HOLE(own).cursor;
     lock_heap(own);
@@ -88,7 +99,7 @@ void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object)) 
         while (!mortals.list || mortals.count == mortals.list->capacity) grow_mortal_list(own);
         char *object = allocate_locked(own, size, true);
         if (mortals.count < mortals.list->capacity) {
-            mortals.list->entries[mortals.count++] = (Mortal){object, destroy, false};
+            mortals.list->entries[mortals.count++] = (Mortal){object, destroy, false, is_late};
             unlock_heap();
             return object;
         }

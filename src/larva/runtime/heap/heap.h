@@ -41,8 +41,8 @@ extern char *larva_native_blocks;
 // The size is a whole number of granules.
 void *larva_allocate(uint64_t size);
 void *larva_allocate_zeroed(uint64_t size);
-// Zeroed too. `destroy` is called on the object some time after its death.
-void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object));
+// Zeroed too. `destroy` is called on the object some time after its death; if `is_late`, after the others that die with it.
+void *larva_allocate_destructible(uint64_t size, void (*destroy)(void *object), bool is_late);
 // The write barrier for a block of memory.
 void larva_remember(void *start, uint64_t size);
 

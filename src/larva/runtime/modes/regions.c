@@ -19,7 +19,7 @@ typedef struct State {
     char *cursor, *limit;
     int64_t objects;
     Chunk *chunks;
-    Mortal *mortals;
+    Mortal *mortals[2];  // the ordinary ones, and those whose destructors wait for theirs
     struct State *outside;  // how things stood when the innermost region began; it lies first in that region
 } State;
 
@@ -56,24 +56,24 @@ INLINE void *allocate(State *state, uint64_t size, bool zeroed) {
 
 void *larva_arena_allocate(Arena *arena, uint64_t size, bool zeroed) { return allocate(&arena->now, size, zeroed); }
 
-void larva_arena_add_mortal(Arena *arena, char *object) {
+void larva_arena_add_mortal(Arena *arena, char *object, bool is_late) {
     Mortal *mortal = allocate(&arena->now, sizeof *mortal, false);
-    *mortal = (Mortal){arena->now.mortals, object};
-    arena->now.mortals = mortal;
+    *mortal = (Mortal){arena->now.mortals[is_late], object};
+    arena->now.mortals[is_late] = mortal;
 }
 
 void larva_region_enter(Arena *arena) {
     State before = arena->now, *mark = allocate(&arena->now, sizeof *mark, false);
     *mark = before;
-    arena->now.mortals = NULL;
+    arena->now.mortals[0] = arena->now.mortals[1] = NULL;
     arena->now.outside = mark;
 }
 
-// The newest object of the innermost region whose destructor has yet to run, or NULL.
+// The newest object of the innermost region whose destructor has yet to run, or NULL. The late ones come last.
 char *larva_region_next_mortal(Arena *arena) {
-    Mortal *mortal = arena->now.mortals;
+    Mortal **list = &arena->now.mortals[!arena->now.mortals[0]], *mortal = *list;
     if (!mortal) return NULL;
-    arena->now.mortals = mortal->older;
+    *list = mortal->older;
     return mortal->object;
 }
 
