@@ -33,6 +33,7 @@ KERNEL32 Wide *GetCommandLineW(void);
 KERNEL32 int GetConsoleMode(void *handle, uint32_t *mode);
 KERNEL32 uint32_t GetEnvironmentVariableW(const Wide *name, Wide *into, uint32_t size);
 KERNEL32 uint32_t GetLastError(void);
+KERNEL32 void *GetModuleHandleA(const char *library);
 KERNEL32 void *GetProcAddress(void *library, const char *symbol);
 KERNEL32 void *GetProcessHeap(void);
 KERNEL32 void *GetStdHandle(uint32_t which);

@@ -153,7 +153,8 @@ bool larva_discard(void *start, size_t size) {
 
 void larva_prefer_huge_pages(void *start, size_t size) { (void)start, (void)size; }
 
-bool larva_can_fence_threads(void) { return true; }
+// Wine's FlushProcessWriteBuffers may do nothing, so there each thread passes its own fences.
+bool larva_can_fence_threads(void) { return !GetProcAddress(GetModuleHandleA("ntdll"), "wine_get_version"); }
 
 void larva_fence_threads(void) { FlushProcessWriteBuffers(); }
 
