@@ -14,6 +14,7 @@ Thread *larva_threads;
 // Guards the heap and the list of threads. Only its holder stops the world.
 static uint32_t heap_lock;
 static bool needs_fence;
+// A count, since a flag that one restart cleared would miss a thread that falls asleep only in the next stop.
 static uint32_t sleepers;
 
 // What a thread waits in while none of the image's frames is on its stack.
@@ -68,8 +69,9 @@ static bool is_stopping(void) { return __atomic_load_n(&larva_world.is_stopping,
 static void wait_for_restart(void) {
     for (int spins = 0; spins < SPINS && is_stopping(); spins++) relax();
     while (is_stopping()) {
-        __atomic_store_n(&sleepers, true, __ATOMIC_SEQ_CST);
+        __atomic_fetch_add(&sleepers, 1, __ATOMIC_SEQ_CST);
         larva_thread_wait(&larva_world.is_stopping, true, -1);
+        __atomic_fetch_sub(&sleepers, 1, __ATOMIC_SEQ_CST);
     }
 }
 
@@ -139,7 +141,7 @@ void larva_stop_world(Thread *self) {
 void larva_restart_world(void) {
     __atomic_store_n(&larva_world.checks_returns, IS_X64 && !needs_fence, __ATOMIC_SEQ_CST);
     __atomic_store_n(&larva_world.is_stopping, false, __ATOMIC_SEQ_CST);
-    if (__atomic_exchange_n(&sleepers, false, __ATOMIC_SEQ_CST)) larva_thread_wake(&larva_world.is_stopping, true);
+    if (__atomic_load_n(&sleepers, __ATOMIC_SEQ_CST)) larva_thread_wake(&larva_world.is_stopping, true);
 }
 
 // C code may keep the registers that calls preserve where no collector looks.
