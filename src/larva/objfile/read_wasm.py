@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from larva.objfile.symbols import Symbols, leb128_at, table_at
+from larva.objfile.leb128 import leb128_at
+from larva.objfile.symbols import Symbols, table_at
 
 _CUSTOM_SECTION, _IMPORT_SECTION, _EXPORT_SECTION = 0, 2, 7
 _SYMBOL_TABLE = 8

@@ -31,15 +31,3 @@ def table_at(data: bytes, start: int, size: int) -> bytes:
     if start < 0 or start + size > len(data):
         raise ValueError("table outside the file")
     return data[start : start + size]
-
-
-def leb128_at(data: bytes, position: int) -> tuple[int, int]:
-    """An unsigned variable-length number, and the position after it."""
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = data[position]
-        position += 1
-        value |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            return value, position
-    raise ValueError("number too long")

@@ -99,12 +99,3 @@ class StringTable:
         offset = len(self.data)
         self.data += text.encode() + b"\0"
         return offset
-
-
-def unsigned_leb(number: int) -> bytes:
-    encoded = bytearray()
-    while number > 127:
-        encoded.append(number & 127 | 128)
-        number >>= 7
-    encoded.append(number)
-    return bytes(encoded)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from struct import pack
 
-from larva.objfile.write_contents import ABSOLUTE, CODE, WITHIN_SECTION, Definition, Relocation, unsigned_leb
+from larva.objfile.leb128 import signed_leb, unsigned_leb
+from larva.objfile.write_contents import ABSOLUTE, CODE, WITHIN_SECTION, Definition, Relocation
 
 _UNIT, _FUNCTION = 1, 2
 # Each is a number, a tag and whether it has children, and then pairs of an attribute and its form.
@@ -89,18 +90,9 @@ def _lines(functions: list[Definition]) -> Definition:
             if row == 1:
                 data.append(_PROLOGUE_END)
             data += bytes([_ADVANCE_ADDRESS]) + unsigned_leb(offset - address)
-            data += bytes([_ADVANCE_LINE]) + _signed_leb(line - last_line)
+            data += bytes([_ADVANCE_LINE]) + signed_leb(line - last_line)
             data += bytes([_SET_COLUMN]) + unsigned_leb(column) + bytes([_COPY])
             address, last_line = offset, line
         data += bytes([_ADVANCE_ADDRESS]) + unsigned_leb(function.size - address) + _END_SEQUENCE
     data[:4] = pack("<I", len(data) - 4)
     return _section("debug_line", data, relocations)
-
-
-def _signed_leb(number: int) -> bytes:
-    encoded = bytearray()
-    while not -64 <= number < 64:
-        encoded.append(number & 127 | 128)
-        number >>= 7
-    encoded.append(number & 127)
-    return bytes(encoded)

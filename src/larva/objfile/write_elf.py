@@ -5,7 +5,8 @@ from __future__ import annotations
 from struct import pack
 
 from larva.objfile import write_contents as contents
-from larva.objfile.write_contents import CODE, LOCAL, Definition, FrameEvent, Relocation, StringTable, unsigned_leb
+from larva.objfile.leb128 import unsigned_leb
+from larva.objfile.write_contents import CODE, LOCAL, Definition, FrameEvent, Relocation, StringTable
 
 _PROGBITS, _SYMTAB, _STRTAB, _RELA, _NOBITS, _UNWIND = 1, 2, 3, 4, 8, 0x70000001
 _WRITE, _ALLOCATE, _EXECUTE, _INFO_LINK = 1, 2, 4, 0x40

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 
+from larva.objfile.leb128 import leb128_at
 from larva.rewrite.binary import Binary
 
 OMITTED = 0xFF
@@ -31,7 +32,7 @@ class Reader:
         return self.data[self.at - 1]
 
     def unsigned(self) -> int:
-        value, self.at = read_unsigned(self.data, self.at)
+        value, self.at = leb128_at(self.data, self.at)
         return value
 
     def signed(self) -> int:
@@ -55,24 +56,3 @@ class Reader:
         place = self.base + self.at
         value = self.number(encoding)
         return value + place if value and encoding & RELATIVE else value
-
-
-def read_unsigned(data: bytes | memoryview, at: int) -> tuple[int, int]:
-    """A LEB128 number, and the offset after it."""
-    value = 0
-    for shift in range(0, 70, 7):
-        byte = data[at]
-        at += 1
-        value |= (byte & 0x7F) << shift
-        if byte < 0x80:
-            return value, at
-    raise ValueError("a number of more than 64 bits")
-
-
-def unsigned(value: int) -> bytes:
-    result = bytearray()
-    while value > 0x7F:
-        result.append(value & 0x7F | 0x80)
-        value >>= 7
-    result.append(value)
-    return bytes(result)

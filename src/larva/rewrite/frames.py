@@ -7,9 +7,10 @@ import struct
 from bisect import bisect_right
 from operator import itemgetter
 
+from larva.objfile.leb128 import leb128_at
 from larva.rewrite import elf
 from larva.rewrite.binary import Binary
-from larva.rewrite.encodings import FIXED_FORMATS, OMITTED, RELATIVE, Reader, read_unsigned
+from larva.rewrite.encodings import FIXED_FORMATS, OMITTED, RELATIVE, Reader
 
 RSP = 7
 ADVANCE, ADVANCE_1, ADVANCE_2, ADVANCE_4 = 0x40, 2, 3, 4
@@ -120,14 +121,14 @@ class Frame:
                 address += int.from_bytes(program[at : at + size], "little") if size else operation & 0x3F
                 begun = at = at + size
             elif operation == DEFINE_OFFSET:
-                offset, at = read_unsigned(program, at)
+                offset, at = leb128_at(program, at)
             elif operation >> 6 == 2:
-                at = read_unsigned(program, at)[1]
+                at = leb128_at(program, at)[1]
             elif operation >> 6 == 0 and operation:
                 count, has_expression = _OPERANDS[operation]
                 values = []
                 for _ in range(count + has_expression):
-                    value, at = read_unsigned(program, at)
+                    value, at = leb128_at(program, at)
                     values.append(value)
                 if has_expression:
                     if _PUSH_RIP.search(program[at : at + values[-1]]):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable
 
+from larva.objfile.leb128 import unsigned_leb
 from larva.rewrite import elf
 from larva.rewrite.code import Function
 from larva.rewrite.emit import address_map
-from larva.rewrite.encodings import INDIRECT, OMITTED, RELATIVE, SIGNED_4, ULEB128, unsigned
+from larva.rewrite.encodings import INDIRECT, OMITTED, RELATIVE, SIGNED_4, ULEB128
 from larva.rewrite.frames import (
     ADVANCE,
     ADVANCE_1,
@@ -101,14 +102,14 @@ class UnwindTables:
         sites = bytearray()
         for start, end, pad, action in table.sites:
             start = new_address(start)
-            sites += unsigned(start - new_start) + unsigned(new_address(end) - start)
-            sites += unsigned(pad and new_address(pad) - new_start) + unsigned(action)
-        body = bytes([ULEB128]) + unsigned(len(sites)) + sites
+            sites += unsigned_leb(start - new_start) + unsigned_leb(new_address(end) - start)
+            sites += unsigned_leb(pad and new_address(pad) - new_start) + unsigned_leb(action)
+        body = bytes([ULEB128]) + unsigned_leb(len(sites)) + sites
         data = self._tables.data
         at = len(data)
         data += bytes([OMITTED, table.type_encoding])
         if table.type_encoding != OMITTED:
-            data += unsigned(len(body) + table.types_end)
+            data += unsigned_leb(len(body) + table.types_end)
         data += body
         kind = elf.R_PC32 if table.type_encoding & 0x07 == 0x03 else elf.R_PC64
         self._tables.relocations += [
@@ -131,7 +132,7 @@ def _translate(frame: Frame, at: int, new_address: Callable[[int], int], stack_c
         if not is_probe:
             distance = amount
         elif distance:
-            operations = bytes([DEFINE_OFFSET]) + unsigned(distance + amount)
+            operations = bytes([DEFINE_OFFSET]) + unsigned_leb(distance + amount)
         if not operations:
             continue
         step, at = address - at, address
