@@ -1,4 +1,4 @@
-"""The variable-length numbers of DWARF, Mach-O and WebAssembly."""
+"""The variable-length numbers of DWARF and WebAssembly."""
 
 from __future__ import annotations
 
